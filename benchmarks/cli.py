@@ -1,0 +1,30 @@
+"""The console script: `semveil COMMAND` runs any command, from any folder."""
+
+import sys
+
+from benchmarks import fig7, jscc, kdr_vs_snr, plot
+from sim.cli import Render, Train
+from sim.command import run_command
+
+COMMANDS = {
+    "kdr_vs_snr": kdr_vs_snr.Command,
+    "fig7": fig7.Command,
+    "jscc": jscc.Command,
+    "plot": plot.Command,
+    "render": Render,
+    "train": Train,
+}
+
+
+def main() -> None:
+    name, *arguments = sys.argv[1:] or ["--help"]
+    if name in ("-h", "--help"):
+        print(
+            "usage: semveil COMMAND [--help]\n",
+            *(f"  {key:<12}{command.__doc__}" for key, command in COMMANDS.items()),
+            sep="\n",
+        )
+    elif name in COMMANDS:
+        run_command(COMMANDS[name], f"semveil {name}", arguments)
+    else:
+        sys.exit(f"error: unknown command {name!r}: choose from {', '.join(COMMANDS)}")

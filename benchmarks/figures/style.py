@@ -1,0 +1,66 @@
+"""The look that all figures share, and saving them."""
+
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sim.cache import atomic
+
+# The Okabe-Ito colours, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "os^Dv<>"
+STYLE: dict[Any, Any] = {
+    "font.family": "STIXGeneral",
+    "font.size": 10,
+    "axes.grid": True,
+    "axes.titlesize": 10,
+    "grid.alpha": 0.25,
+    "legend.fontsize": 8.5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4.5,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # A user's names and captions are text, dollar signs included.
+}
+
+
+def panels(rows: int, columns: int) -> tuple[Figure, Any]:
+    """A figure with a [rows, columns] array of axes, each about one journal column wide."""
+    figure = Figure((max(3.6 * columns, 4.6), 2.8 * rows + 0.7), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False)
+
+
+def look(index: int) -> dict[str, str]:
+    """The colour and marker of series number `index`."""
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[(index + index // len(MARKERS)) % len(MARKERS)]}
+
+
+def curve(axes: Axes, rows: pd.DataFrame, x: str, **style: Any) -> None:
+    """The values against column `x`, with their intervals as a band."""
+    rows = rows.sort_values(x)
+    (line,) = axes.plot(rows[x], rows["value"], **style)
+    if len(rows) > 1:
+        axes.fill_between(rows[x], rows["ci_low"], rows["ci_high"], color=line.get_color(), alpha=0.13, linewidth=0)
+    else:
+        axes.vlines(rows[x], rows["ci_low"], rows["ci_high"], color=line.get_color(), alpha=0.5)
+
+
+def shared_legend(figure: Figure, columns: int) -> None:
+    """One legend above the panels, with each label once."""
+    entries = {
+        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
+
+
+def save(figure: Figure, stem: Path, note: str) -> None:
+    """Write PNG and PDF, with `note` as a caption line."""
+    if note:
+        figure.supxlabel(textwrap.fill(note, round(figure.get_figwidth() * 23)), fontsize=6.5, color="0.3")
+    for suffix in (".png", ".pdf"):
+        with atomic(stem.with_suffix(suffix)) as scratch:
+            figure.savefig(scratch, dpi=200)

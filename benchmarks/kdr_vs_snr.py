@@ -1,0 +1,61 @@
+"""python -m benchmarks.kdr_vs_snr"""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from tyro.conf import Suppress
+
+from benchmarks.settings import EveSettings, check_values
+from channels.radio import Radio
+from sim.command import check_range, run_command
+
+
+@dataclass(frozen=True)
+class _Radio(Radio):
+    """The radio's flags, less Eve's distance, which this command sweeps."""
+
+    eve_distance_wavelengths: Suppress[float] = math.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command(EveSettings):
+    """Key disagreement rate against SNR, for the device and for Eve, beside the closed form."""
+
+    channel: tuple[str, ...] = ("rayleigh", "flat", "tdl-a")
+    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma or rt:SCENE."""
+    snr_db: tuple[float, ...] = (-10.0, -5.0, 0.0, 5.0, 10.0, 15.0, 20.0, 25.0, 30.0)
+    """Pilot SNR."""
+    eve_distance_wavelengths: tuple[float, ...] = (math.inf,)
+    """From the device to Eve; inf makes her channel independent."""
+    trials: int = 40_000
+    """Probes at each point."""
+    radio: _Radio = field(default_factory=_Radio)
+
+    def run(self) -> None:
+        check_range("trials", self.trials, 1, 100_000_000)
+        check_values("eve-distance-wavelengths", self.eve_distance_wavelengths)
+        for distance in self.eve_distance_wavelengths:
+            replace(self.radio, eve_distance_wavelengths=distance)  # Refuses a bad one before any work.
+
+        from benchmarks.results import Run
+        from channels.backend import BACKEND
+        from sim.sweeps.kdr import kdr_sweep
+
+        run = Run("kdr_vs_snr", self)
+        with run.sweep():
+            rows = kdr_sweep(
+                self.channel,
+                self.snr_db,
+                self.eve_distance_wavelengths,
+                trials=self.trials,
+                radio=self.radio,
+                eve_snr_db=self.eve_snr_db,
+                seed=self.seed,
+            )
+        note = f"Raw sign bits against the server's; {self.radio.csi} estimates; {self.trials:,} probes a point; 95% intervals."
+        table = run.finish(rows, note, backend=BACKEND)
+        run.show(table[table["metric"] == "kdr"], ["snr_db"])
+
+
+if __name__ == "__main__":
+    run_command(Command, "python -m benchmarks.kdr_vs_snr")

@@ -1,0 +1,65 @@
+"""The flags that benchmarks share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from channels.names import check_channel
+from channels.radio import Radio
+from channels.snr import check_snr
+from sim.command import check_range
+
+MAX_VALUES = 200
+
+
+def check_values(flag: str, values: Sequence[object]) -> None:
+    """Refuse an axis that is empty, too long, or would give two rows for one point."""
+    if not 1 <= len(values) <= MAX_VALUES:
+        raise ValueError(f"--{flag} takes 1 to {MAX_VALUES} values, not {len(values)}")
+    for index, value in enumerate(values):
+        if value in values[:index]:
+            raise ValueError(f"--{flag} lists {value} twice")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    out: Path | None = None
+    """The results folder. By default it is results/COMMAND, with a suffix if any setting is not the default."""
+    overwrite: bool = False
+    """Replace results in --out that came from other settings."""
+    seed: int = 0
+    """One seed gives one result."""
+    device: str = "cpu"
+    """Where the networks run: cpu, cuda or cuda:N. The radio always runs on the CPU."""
+
+    def __post_init__(self) -> None:
+        check_range("seed", self.seed, 0, 2**63 - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepSettings(Settings):
+    channel: tuple[str, ...] = ("awgn",)
+    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma or rt:SCENE."""
+    snr_db: tuple[float, ...] = (0.0, 3.0, 6.0, 9.0, 12.0, 15.0, 18.0)
+    """Mean received power per symbol over noise variance."""
+    radio: Radio = field(default_factory=Radio)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_values("channel", self.channel)
+        check_values("snr-db", self.snr_db)
+        for name in self.channel:
+            check_channel(name)
+        for snr_db in self.snr_db:
+            check_snr(snr_db)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EveSettings(SweepSettings):
+    eve_snr_db: float | None = None
+    """Eve's SNR. By default it is the server's, moved by path loss if she has a position."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.eve_snr_db is not None:
+            check_snr(self.eve_snr_db)

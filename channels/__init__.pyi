@@ -1,0 +1,13 @@
+from .bridge import TensorFlowLayer as TensorFlowLayer
+from .bridge import call_tensorflow as call_tensorflow
+from .bridge import from_tensorflow as from_tensorflow
+from .bridge import to_tensorflow as to_tensorflow
+from .catalog import make_channel as make_channel
+from .channel import Channel as Channel
+from .channel import FadingChannel as FadingChannel
+from .estimation import Reception as Reception
+from .fading import Fading as Fading
+from .link import Link as Link
+from .probing import Probes as Probes
+from .radio import Hardware as Hardware
+from .radio import Radio as Radio

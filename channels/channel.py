@@ -1,0 +1,38 @@
+"""A channel: a fading law, a radio and its estimator."""
+
+from typing import Protocol
+
+from channels.estimation import Estimator
+from channels.fading import Fading
+from channels.link import Link
+from channels.probing import Probes, Sounding
+from channels.radio import Radio
+
+
+class Channel(Protocol):
+    """What the rest of the simulator asks of a channel."""
+
+    def realize(self, count: int, seed: int) -> Link:
+        """`count` independent realizations, to probe and to send over."""
+
+    def sound(self, count: int, seed: int, rounds: int = 1, pilots: int = 1) -> Sounding:
+        """`count` independent runs of `rounds` probes, to be read at any SNR."""
+
+
+class FadingChannel:
+    """The `Channel` of any `Fading`. If the gain is `known` to all, data needs no pilots."""
+
+    def __init__(self, fading: Fading, radio: Radio, known: bool = False) -> None:
+        self.fading, self.radio = fading, radio
+        self._estimator = Estimator(radio.csi, fading)
+        self._data_estimator = Estimator("perfect", fading) if known else self._estimator
+
+    def realize(self, count: int, seed: int) -> Link:
+        return Link(self.fading, self.radio, self._data_estimator, count, seed)
+
+    def sound(self, count: int, seed: int, rounds: int = 1, pilots: int = 1) -> Sounding:
+        return Sounding(self.fading, self.radio, self._estimator, count, seed, rounds, pilots)
+
+    def probe(self, count: int, snr_db: float, seed: int, rounds: int = 1, pilots: int = 1) -> Probes:
+        """`sound`, read at one SNR."""
+        return self.sound(count, seed, rounds, pilots).at(snr_db)

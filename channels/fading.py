@@ -1,0 +1,35 @@
+"""What a fading law must offer, and the frequency response of a set of paths."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import torch
+
+from channels.geometry import Layout
+from channels.radio import Radio
+
+
+class Fading(Protocol):
+    """A random channel with unit mean power. Draws are never normalized."""
+
+    layout: Layout
+
+    def draw(self, count: int, times_s: torch.Tensor, seed: int, offsets: Sequence[float] = ()) -> torch.Tensor:
+        """Gains [1 + len(offsets), count, times, server antennas, subcarriers] between the server and some places.
+
+        The first place is the device. The others lie `offsets` wavelengths from it, and do not change its gains.
+        One `count` and `seed` give one set of processes, whichever times are asked for.
+        """
+
+    def draw_overheard(self, count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
+        """Gains [count, times, Eve's antennas, subcarriers] from the device to Eve."""
+
+    def covariance(self) -> torch.Tensor:
+        """E[h h^H] across the subcarriers of one antenna."""
+
+
+def steering(delays_s: torch.Tensor, radio: Radio) -> torch.Tensor:
+    """The response [..., paths, subcarriers] of unit paths with delays [..., paths]."""
+    cycles = delays_s.double()[..., None] * torch.tensor(radio.frequencies_hz, dtype=torch.float64)
+    phase = (-2 * torch.pi * cycles.frac()).float()
+    return torch.complex(phase.cos(), phase.sin())

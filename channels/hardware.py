@@ -1,0 +1,43 @@
+"""What imperfect hardware does to a signal."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+
+from channels.fading import steering
+from channels.radio import Radio
+from channels.seeds import torch_stream
+
+
+@dataclass(frozen=True)
+class Faults:
+    """One draw of the device's faults for each of `count` probes or messages."""
+
+    radio: Radio
+    mismatch: torch.Tensor
+    offset_hz: torch.Tensor
+    offset_s: torch.Tensor
+
+    @classmethod
+    def draw(cls, radio: Radio, count: int, seed: int) -> "Faults":
+        gain, phase, frequency, timing = torch.randn(4, count, generator=torch_stream(seed, "hardware"))
+        hardware = radio.hardware
+        amplitude = 10 ** (gain * hardware.gain_mismatch_db / 20)
+        mismatch = torch.polar(amplitude, phase * math.radians(hardware.phase_mismatch_deg))
+        return cls(radio, mismatch, frequency * hardware.frequency_offset_hz, timing * hardware.timing_offset_ns * 1e-9)
+
+    def response(self, elapsed_s: torch.Tensor, downlink: bool) -> torch.Tensor:
+        """The factor [count, times, 1, subcarriers] on the channel's gain, `elapsed_s` after synchronization.
+
+        Offsets turn the two directions opposite ways. Only the downlink passes the mismatched receive chain.
+        """
+        drift = torch.exp(2j * torch.pi * self.offset_hz[:, None] * elapsed_s.float())
+        turn = drift[:, :, None, None] * steering(self.offset_s, self.radio)[:, None, None]
+        turn = turn * torch.sinc(self.offset_hz / self.radio.spacing_hz)[:, None, None, None]
+        return turn.conj() * self.mismatch[:, None, None, None] if downlink else turn
+
+
+def interference_variance(radio: Radio) -> float:
+    """Mean power that the frequency offset spills between subcarriers, treated as Gaussian noise."""
+    return (math.pi * radio.hardware.frequency_offset_hz / radio.spacing_hz) ** 2 / 3

@@ -1,0 +1,160 @@
+"""Channels whose scattered waves come evenly from all sides: awgn, rayleigh, flat, rician and TDL.
+
+Each is a set of taps. Scattered taps decorrelate as J0 over distance and time; a line of sight does not.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.special import j0
+
+from channels.backend import build, call, constant, impulse_responses, phy
+from channels.fading import steering
+from channels.geometry import Layout, open_ground
+from channels.radio import Radio
+from channels.seeds import derive_seed, torch_stream
+from channels.snr import db_to_linear
+
+_SIGHT_COSINE = 0.7  # Of the angle between the line of sight and the motion, as in 3GPP TR 38.901.
+_SINUSOIDS = 64
+
+
+def spatial_correlation(offsets: Sequence[float]) -> np.ndarray:
+    """Correlations of the scattered field between the device and places on a line, `offsets` wavelengths away."""
+    places = np.array([0.0, *offsets])
+    near = np.isfinite(places)
+    places[~near] = 0
+    correlation = j0(2 * np.pi * np.abs(places[:, None] - places)) * np.outer(near, near)
+    np.fill_diagonal(correlation, 1)
+    return correlation
+
+
+def _mixing(offsets: Sequence[float]) -> torch.Tensor:
+    """The matrix that turns independent draws into correlated ones, and leaves the device's draw as it is."""
+    correlation = spatial_correlation(offsets)
+    shared = correlation[1:, :1]
+    values, vectors = np.linalg.eigh(correlation[1:, 1:] - shared @ shared.T)
+    return torch.tensor(np.hstack([shared, vectors * np.sqrt(values.clip(0)) @ vectors.T]), dtype=torch.complex64)
+
+
+def _tdl(model: str, radio: Radio, antennas: int) -> Any:
+    speed_mps = radio.speed_mps or 0.0
+    options = {"min_speed": speed_mps, "max_speed": speed_mps, "num_rx_ant": antennas, "num_sinusoids": _SINUSOIDS}
+    return build(phy.channel.tr38901.TDL, model, radio.delay_spread_ns * 1e-9, radio.carrier_hz, **options)
+
+
+def _scatterer(radio: Radio, taps: int) -> Callable[[int, torch.Tensor, int], torch.Tensor]:
+    """A source of independent unit-power Rayleigh processes [count, times, taps], from Sionna."""
+    if not radio.speed_mps:
+        steady = build(phy.channel.RayleighBlockFading, 1, taps, 1, 1)
+
+        def draw_steady(count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
+            return call(lambda: steady(count, 1)[0], seed=seed).reshape(count, 1, taps)
+
+        return draw_steady
+
+    # The taps of Sionna's TDL-A are independent Jakes processes; each further antenna gives as many again.
+    amplitudes = constant(_tdl("A", radio, 1).mean_powers).sqrt()[:, None]
+    moving = _tdl("A", radio, math.ceil(taps / len(amplitudes)))
+
+    def draw_moving(count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
+        gains, _ = impulse_responses(moving, times_s, seed, count)
+        return (gains / amplitudes).reshape(count, -1, len(times_s))[:, :taps].mT
+
+    return draw_moving
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Scattered power by tap, the taps' delays (None: one tap to each subcarrier), and line-of-sight power."""
+
+    powers: torch.Tensor
+    delays_s: torch.Tensor | None
+    sight_power: float = 0.0
+
+
+class IsotropicFading:
+    """Fading with this profile. Antennas at the server, and Eve's link from the device, fade independently."""
+
+    def __init__(self, profile: Profile, radio: Radio) -> None:
+        self.profile, self.radio = profile, radio
+        self.layout: Layout = open_ground(radio)
+        self._response = None if profile.delays_s is None else steering(profile.delays_s, radio)
+        self._scatter = _scatterer(radio, len(profile.powers))
+
+    def draw(self, count: int, times_s: torch.Tensor, seed: int, offsets: Sequence[float] = ()) -> torch.Tensor:
+        antennas = self.radio.server_antennas
+        taps = torch.stack(
+            [self._taps(count, times_s, antennas, derive_seed(seed, place)) for place in range(1 + len(offsets))]
+        )
+        if offsets:
+            taps[1:] = torch.tensordot(_mixing(offsets), taps, 1)
+        return self._spectrum(taps, times_s, seed)
+
+    def draw_overheard(self, count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
+        return self._spectrum(self._taps(count, times_s, self.radio.eve_antennas, seed), times_s, seed)
+
+    def covariance(self) -> torch.Tensor:
+        return self.scattered_covariance() + self.profile.sight_power
+
+    def scattered_covariance(self) -> torch.Tensor:
+        """`covariance` without the line of sight."""
+        powers = self.profile.powers.to(torch.complex128)
+        if self._response is None:
+            return torch.diag(powers)
+        response = self._response.to(torch.complex128)
+        return response.mT @ (powers[:, None] * response.conj())
+
+    def _taps(self, count: int, times_s: torch.Tensor, antennas: int, seed: int) -> torch.Tensor:
+        draws = [self._scatter(count, times_s, derive_seed(seed, "antenna", index)) for index in range(antennas)]
+        return torch.stack(draws, 2) * self.profile.powers.sqrt()
+
+    def _spectrum(self, taps: torch.Tensor, times_s: torch.Tensor, seed: int) -> torch.Tensor:
+        gains = taps if self._response is None else taps @ self._response
+        if self.profile.sight_power:
+            count, _, antennas, _ = gains.shape[-4:]
+            cycles = torch.rand(antennas, count, generator=torch_stream(seed, "sight")).T[:, None, :, None]
+            if self.radio.speed_mps:
+                cycles = cycles + (_SIGHT_COSINE * self.radio.doppler_hz * times_s).frac().float()[:, None, None]
+            gains = gains + math.sqrt(self.profile.sight_power) * torch.exp(2j * torch.pi * cycles)
+        return gains.expand(*gains.shape[:-3], len(times_s), *gains.shape[-2:])
+
+
+class NoFading(IsotropicFading):
+    """A gain of exactly one, which everyone knows."""
+
+    def __init__(self, radio: Radio) -> None:
+        super().__init__(Profile(torch.zeros(1), torch.zeros(1), sight_power=1.0), radio)
+
+    def _spectrum(self, taps: torch.Tensor, times_s: torch.Tensor, seed: int) -> torch.Tensor:
+        shape = (*taps.shape[:-3], len(times_s), taps.shape[-2], self.radio.subcarriers)
+        return torch.ones((), dtype=torch.complex64).expand(shape)
+
+
+def rayleigh(radio: Radio) -> IsotropicFading:
+    """An independent Rayleigh gain on each subcarrier."""
+    return IsotropicFading(Profile(torch.ones(radio.subcarriers), None), radio)
+
+
+def rician(radio: Radio) -> IsotropicFading:
+    """`rayleigh` plus one line of sight."""
+    scattered = 1 / (1 + db_to_linear(radio.rician_k_db))
+    return IsotropicFading(Profile(torch.full((radio.subcarriers,), scattered), None, 1 - scattered), radio)
+
+
+def flat(radio: Radio) -> IsotropicFading:
+    """One Rayleigh gain for the whole band."""
+    return IsotropicFading(Profile(torch.ones(1), torch.zeros(1)), radio)
+
+
+def tdl(model: str, radio: Radio) -> IsotropicFading:
+    """A 3GPP tapped delay line, with Sionna's tables."""
+    source = _tdl(model, radio, 1)
+    powers = constant(source.mean_powers).clone()
+    sight_power = float(constant(source.mean_power_los)) if source.los else 0.0
+    powers[0] -= sight_power
+    return IsotropicFading(Profile(powers, constant(source.delays), sight_power), radio)

@@ -1,0 +1,1 @@
+"""Networks and their losses. Nothing here knows of radio or of parties."""

@@ -1,0 +1,50 @@
+"""Square windows around masked objects."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+
+
+def resize(images: torch.Tensor, size: int) -> torch.Tensor:
+    """Images [count, channels, side, side] at another side length."""
+    return F.interpolate(images, (size, size), mode="bilinear", antialias=True)
+
+
+def dilate(masks: torch.Tensor, pixels: int) -> torch.Tensor:
+    """Boolean masks [count, height, width], grown by `pixels` on every side."""
+    return F.max_pool2d(masks[:, None].float(), 2 * pixels + 1, 1, pixels)[:, 0] > 0
+
+
+@dataclass(frozen=True)
+class Window:
+    """A square in an image. It may reach past the edges."""
+
+    top: int
+    left: int
+    side: int
+
+    @classmethod
+    def around(cls, mask: torch.Tensor, margin: float = 0.04) -> "Window":
+        """The square centred on a mask [height, width], or on the whole image if the mask is empty."""
+        if not mask.any():
+            mask = ~mask
+        (top, bottom), (left, right) = (mask.any(axis).nonzero()[[0, -1], 0].tolist() for axis in (1, 0))
+        side = round((max(bottom - top, right - left) + 1) * (1 + 2 * margin)) + 4
+        return cls((top + bottom + 1 - side) // 2, (left + right + 1 - side) // 2, side)
+
+    def cut(self, image: torch.Tensor, size: int) -> torch.Tensor:
+        """This window of an image [channels, height, width], as [channels, size, size]. Outside is zero."""
+        _, height, width = image.shape
+        padding = (-self.left, self.left + self.side - width, -self.top, self.top + self.side - height)
+        return resize(F.pad(image, padding)[None], size)[0]
+
+    def place(self, patch: torch.Tensor, height: int, width: int) -> torch.Tensor:
+        """The inverse of `cut`: an image [channels, height, width] that is zero outside this window."""
+        padding = (self.left, width - self.left - self.side, self.top, height - self.top - self.side)
+        return F.pad(F.interpolate(patch[None], (self.side, self.side), mode="bicubic", antialias=True)[0], padding)
+
+
+def cutout(image: torch.Tensor, mask: torch.Tensor, size: int, background: float, margin: float) -> torch.Tensor:
+    """The object alone, centred on a plain background: [3, size, size]."""
+    return Window.around(mask, margin).cut((image - background) * mask, size) + background

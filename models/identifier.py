@@ -1,0 +1,59 @@
+"""Identification from captions (eqs. 20-23)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from sentence_transformers import SentenceTransformer
+from torch import nn
+
+from models.adapters import add_adapters
+from models.hub import load_pretrained
+
+SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def load_sentence_model() -> Any:
+    """The pretrained sentence encoder, frozen."""
+    return load_pretrained(SentenceTransformer, SENTENCE_MODEL, device="cpu").requires_grad_(False)
+
+
+class Identifier(nn.Module):
+    """G_phi: the sentence encoder, with adapters that are tuned to tell identities apart."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sentences = load_sentence_model()
+        add_adapters(self.sentences, ["query", "value", "dense"], rank=4)
+
+    def forward(self, texts: Sequence[str]) -> torch.Tensor:
+        """Unit vectors [count, 384] (eq. 20)."""
+        tokens = self.sentences.tokenizer(list(texts), padding=True, truncation=True, return_tensors="pt")
+        return F.normalize(self.sentences(dict(tokens.to(self.sentences.device)))["sentence_embedding"].float())
+
+
+def match_scores(queries: torch.Tensor, references: torch.Tensor) -> torch.Tensor:
+    """Eqs. 21-22: for each identity, the mean over devices of the best cosine among its references.
+
+    `queries` is [scenes, devices, width] and `references` [identities, views, width]; the result [scenes, identities].
+    """
+    return torch.einsum("snd,imd->sinm", queries, references).amax(-1).mean(-1)
+
+
+def contrastive_loss(anchors: torch.Tensor, positives: torch.Tensor, temperature: float) -> torch.Tensor:
+    """Eq. 23, with each of the unit vectors as the anchor in turn and left out of its own sum."""
+    features = torch.cat([anchors, positives])
+    logits = (features @ features.T / temperature).fill_diagonal_(-torch.inf)
+    return F.cross_entropy(logits, torch.arange(len(features), device=features.device).roll(len(anchors)))
+
+
+class Threshold(nn.Module):
+    """The least best score at which a scene counts as private, for 1, 2 and 3 or more devices."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_devices = nn.Buffer(torch.zeros(3))
+
+    def forward(self, devices: int) -> float:
+        return float(self.by_devices[min(devices, len(self.by_devices)) - 1])

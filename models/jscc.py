@@ -1,0 +1,104 @@
+"""DeepJSCC at a bandwidth ratio of 1/48, for any image size (eqs. 6 and 8).
+
+Nearly all the work is done at 1/8 and 1/16 of the image's resolution, which is what makes it trainable on a CPU.
+"""
+
+import math
+from typing import Protocol
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from models.symbols import received_features, unit_power_symbols
+
+PATCH = 16
+SYMBOLS_PER_PATCH = PATCH * PATCH * 3 // 48
+_FINE, _COARSE = 80, 128
+
+
+class ImageCodec(Protocol):
+    """Images to channel symbols and back."""
+
+    def encode(self, images: torch.Tensor) -> torch.Tensor:
+        """Images [count, 3, height, width] in [0, 1] as complex symbols [count, n], each message at unit power."""
+
+    def decode(self, symbols: torch.Tensor, error_variance: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:
+        """Images of this (height, width) from equalized symbols and their error variances."""
+
+
+class _Block(nn.Module):
+    """A residual block whose gate lets it scale features by their neighbours, as divisive normalization does."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mix = nn.Conv2d(width, width * 3 // 4, 3, padding=1)
+        self.gate = nn.Conv2d(width * 3 // 4, 2 * width, 1)
+        nn.init.zeros_(self.gate.weight[:width])
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        shift, scale = self.gate(F.silu(self.mix(features))).chunk(2, 1)
+        return features * (0.5 + scale.sigmoid()) + shift
+
+
+def _blocks(width: int, count: int) -> list[nn.Module]:
+    return [_Block(width) for _ in range(count)]
+
+
+class ImageEncoder(nn.Module):
+    """The device's half."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.PixelUnshuffle(8),
+            nn.Conv2d(192, _FINE, 1),
+            *_blocks(_FINE, 2),
+            nn.Conv2d(_FINE, _COARSE, 4, stride=2, padding=1),
+            *_blocks(_COARSE, 3),
+            nn.Conv2d(_COARSE, 2 * SYMBOLS_PER_PATCH, 1),
+        )
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        """See `ImageCodec.encode`. Sides are padded to whole patches."""
+        height, width = images.shape[-2:]
+        padded = F.pad(4 * images - 2, (0, -width % PATCH, 0, -height % PATCH), mode="replicate")
+        latent = self.layers(padded.contiguous(memory_format=torch.channels_last))
+        return unit_power_symbols(latent.permute(0, 2, 3, 1).flatten(1))
+
+
+class ImageDecoder(nn.Module):
+    """The receiver's half. It is told each symbol's error variance, so one network serves every SNR."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Conv2d(3 * SYMBOLS_PER_PATCH, _COARSE, 1),
+            *_blocks(_COARSE, 3),
+            nn.ConvTranspose2d(_COARSE, _FINE, 4, stride=2, padding=1),
+            *_blocks(_FINE, 3),
+            nn.Conv2d(_FINE, 192, 3, padding=1),
+            nn.PixelShuffle(8),
+        )
+
+    def forward(self, symbols: torch.Tensor, error_variance: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:
+        """See `ImageCodec.decode`. The output is clipped to [0, 1] except in training."""
+        height, width = size
+        features = received_features(symbols, error_variance, SYMBOLS_PER_PATCH)
+        grid = features.unflatten(1, (math.ceil(height / PATCH), -1)).permute(0, 3, 1, 2)
+        images = self.layers(grid)[..., :height, :width].float() / 4 + 0.5
+        return images if self.training else images.clamp(0, 1)
+
+
+class DeepJscc(nn.Module):
+    """Both halves, as an `ImageCodec`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder, self.decoder = ImageEncoder(), ImageDecoder()
+
+    def encode(self, images: torch.Tensor) -> torch.Tensor:
+        return self.encoder(images)
+
+    def decode(self, symbols: torch.Tensor, error_variance: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:
+        return self.decoder(symbols, error_variance, size)

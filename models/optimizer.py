@@ -1,0 +1,55 @@
+"""The optimizer that every network here is trained with."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import nn
+
+
+def _as_matrix(weight: torch.Tensor) -> torch.Tensor:
+    """A linear weight itself, or a channels-last convolution weight viewed as [outputs, rest]."""
+    return weight if weight.ndim == 2 else weight.permute(0, 2, 3, 1).flatten(1)
+
+
+class Optimizer:
+    """Muon for weight matrices and AdamW for the rest, with clipped gradients.
+
+    Muon takes only matrices, so it is given views of the convolution weights.
+    """
+
+    def __init__(self, parameters: Iterable[nn.Parameter], learning_rate: float) -> None:
+        self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        self._learning_rate = learning_rate
+        self._matrices, others = [], []
+        for parameter in self._parameters:
+            if parameter.ndim == 4:
+                parameter.data = parameter.data.contiguous(memory_format=torch.channels_last)
+            if parameter.ndim in (2, 4) and min(_as_matrix(parameter).shape) >= 16:
+                self._matrices.append((parameter, _as_matrix(parameter.detach())))
+            else:
+                others.append(parameter)
+        views = [view for _, view in self._matrices]
+        self._optimizers = [
+            torch.optim.Muon([{"params": views}], weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW([{"params": others}], betas=(0.9, 0.99), weight_decay=0.0),
+        ]
+
+    def step(self, loss: torch.Tensor, rate_scale: float) -> None:
+        """One update against `loss`, at this share of the full learning rate."""
+        loss.backward()
+        nn.utils.clip_grad_norm_(self._parameters, 1.0, error_if_nonfinite=True)
+        for parameter, view in self._matrices:
+            view.grad = None if parameter.grad is None else _as_matrix(parameter.grad)
+        for optimizer in self._optimizers:
+            optimizer.param_groups[0]["lr"] = self._learning_rate * rate_scale
+            optimizer.step()
+        for parameter in self._parameters:
+            parameter.grad = None
+
+    def state_dict(self) -> list[dict[str, Any]]:
+        return [optimizer.state_dict() for optimizer in self._optimizers]
+
+    def load_state_dict(self, states: list[dict[str, Any]]) -> None:
+        for optimizer, state in zip(self._optimizers, states, strict=True):
+            optimizer.load_state_dict(state)

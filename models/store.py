@@ -1,0 +1,94 @@
+"""A folder of trained weights: half-precision safetensors, and a manifest of their hashes and origins."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from safetensors.torch import load
+from torch import nn
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+SHIPPED = Path(__file__).parent / "weights"
+
+ModuleT = TypeVar("ModuleT", bound=nn.Module)
+
+
+def own_state(module: nn.Module) -> dict[str, torch.Tensor]:
+    """What training changes in `module`: its state without the frozen parameters of pretrained models."""
+    frozen = {
+        name for name, parameter in module.named_parameters(remove_duplicate=False) if not parameter.requires_grad
+    }
+    return {name: tensor for name, tensor in module.state_dict().items() if name not in frozen}
+
+
+def load_own_state(module: ModuleT, state: dict[str, torch.Tensor]) -> ModuleT:
+    """The inverse of `own_state`. Nothing may be missing, so nothing is ever left at random."""
+    expected = {name: tensor.shape for name, tensor in own_state(module).items()}
+    if expected != {name: tensor.shape for name, tensor in state.items()}:
+        raise ValueError(f"the weights do not fit {type(module).__name__}: remake them with `python -m sim train`")
+    module.load_state_dict(state, strict=False)
+    return module
+
+
+@dataclass(frozen=True)
+class WeightStore:
+    """Reads a folder of weights; by default, those that ship in the package."""
+
+    folder: Path = SHIPPED
+
+    def entries(self) -> dict[str, dict[str, Any]]:
+        """The manifest's record of each file: `sha256`, and the `command` and `seed` that made it."""
+        path = self.folder / MANIFEST
+        try:
+            manifest = json.loads(path.read_text(encoding="utf-8"))
+            version, files = manifest["format_version"], manifest["files"]
+        except FileNotFoundError:
+            raise self._fault(path, "is missing") from None
+        except (ValueError, KeyError, TypeError):
+            raise self._fault(path, "is corrupt") from None
+        if version != FORMAT_VERSION:
+            raise ValueError(f"{path} has format version {version}; this release reads version {FORMAT_VERSION}")
+        return files
+
+    def path(self, name: str) -> Path:
+        return self.folder / f"{name}.safetensors"
+
+    def sha256(self, name: str) -> str:
+        """The hash that the manifest records for `name`."""
+        entries = self.entries()
+        if name not in entries:
+            raise self._fault(self.path(name), "is missing")
+        return entries[name]["sha256"]
+
+    def hashes(self) -> dict[str, str]:
+        return {name: entry["sha256"] for name, entry in self.entries().items()}
+
+    def tensors(self, name: str) -> dict[str, torch.Tensor]:
+        """The tensors of one file, checked against its hash."""
+        expected, path = self.sha256(name), self.path(name)
+        if not path.is_file():
+            raise self._fault(path, "is missing")
+        content = path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != expected:
+            raise self._fault(path, "is corrupt (its hash differs from the manifest's)")
+        return load(content)
+
+    def load(self, name: str, module: ModuleT) -> ModuleT:
+        """`module` with the weights `name`, ready for inference."""
+        return load_own_state(module, self.tensors(name)).eval()
+
+    def _fault(self, path: Path, problem: str) -> ValueError:
+        remedy = "reinstall semveil" if self.folder == SHIPPED else f"run `python -m sim train --out {self.folder}`"
+        return ValueError(f"the weights file {path} {problem}: {remedy}")
+
+
+def open_weights(folder: Path | None) -> WeightStore:
+    """The weights in `folder`, or the shipped ones, with every file checked before any long work starts."""
+    store = WeightStore(folder or SHIPPED)
+    for name in store.entries():
+        store.tensors(name)
+    return store

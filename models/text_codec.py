@@ -1,0 +1,146 @@
+"""The paper's encrypted text transceiver (eqs. 2 and 4, Figs. 4 and 5).
+
+Sending: T5 encoder, encryptor, channel encoder. Receiving: channel decoder, decryptor, a soft guess at each token,
+and T5 with adapters, which reads those guesses and writes the sentence. The encryptor is learned: it is no cipher.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+from transformers import AutoTokenizer, T5ForConditionalGeneration
+from transformers.modeling_outputs import BaseModelOutput
+
+from models.adapters import add_adapters
+from models.hub import load_pretrained
+from models.precision import autocast
+from models.symbols import received_features, unit_power_symbols
+
+TEXT_MODEL = "google-t5/t5-small"
+TOKENS = 24  # Every message has this many, padding included, so that no length reaches a receiver for free.
+SYMBOLS_PER_TOKEN = 16
+_WIDTH, _CODE = 48, 64
+_GUESSES = 4
+
+
+def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
+
+
+def _t5() -> Any:
+    return load_pretrained(T5ForConditionalGeneration.from_pretrained, TEXT_MODEL, dropout_rate=0.0).requires_grad_(
+        False
+    )
+
+
+class KeyMixer(nn.Module):
+    """Fig. 5 at reduced width: one linear map of the flattened tokens and the key, with tokens sharing their block."""
+
+    def __init__(self, inputs: int, outputs: int, key_bits: int) -> None:
+        super().__init__()
+        self.tokens, self.key = nn.Linear(inputs, outputs), nn.Linear(key_bits, TOKENS * outputs, bias=False)
+
+    def forward(self, features: torch.Tensor, key: torch.Tensor) -> torch.Tensor:
+        return self.tokens(features) + self.key(2.0 * key - 1).unflatten(-1, (TOKENS, -1))
+
+
+class TextEncoder(nn.Module):
+    """The device's half."""
+
+    def __init__(self, key_bits: int) -> None:
+        super().__init__()
+        self.tokenizer = load_pretrained(AutoTokenizer.from_pretrained, TEXT_MODEL)
+        self.t5 = _t5().encoder
+        self.encryptor = KeyMixer(self.t5.config.d_model, _WIDTH, key_bits)
+        self.channel_encoder = _mlp(_WIDTH, 256, 2 * SYMBOLS_PER_TOKEN)
+
+    def tokenize(self, texts: Sequence[str]) -> torch.Tensor:
+        """Token ids [count, TOKENS], cut or padded."""
+        ids = self.tokenizer(list(texts), max_length=TOKENS, padding="max_length", truncation=True).input_ids
+        return torch.tensor(ids, device=self.t5.device)
+
+    @torch.no_grad()
+    def features(self, ids: torch.Tensor) -> torch.Tensor:
+        """T5's reading of each token, plus its embedding, which lets words never seen in training through."""
+        with autocast(ids.device):
+            context = self.t5(input_ids=ids, attention_mask=ids != self.t5.config.pad_token_id).last_hidden_state
+        shape = context.shape[-1:]
+        return 0.3 * F.rms_norm(context.float(), shape) + F.rms_norm(self.t5.embed_tokens(ids), shape)
+
+    def modulate(self, features: torch.Tensor, key: torch.Tensor) -> torch.Tensor:
+        """Unit-power symbols [count, TOKENS * SYMBOLS_PER_TOKEN] under boolean keys [count, key_bits]."""
+        return unit_power_symbols(self.channel_encoder(self.encryptor(features, key)))
+
+    def forward(self, texts: Sequence[str], key: torch.Tensor) -> torch.Tensor:
+        return self.modulate(self.features(self.tokenize(texts)), key)
+
+
+class TokenReader(nn.Module):
+    """From received symbols to scores over T5's vocabulary. With `key_bits` 0 it is Eve's keyless surrogate.
+
+    The surrogate spends the decryptor's weights, and more, on wider layers and on the whole message's context.
+    """
+
+    def __init__(self, embeddings: torch.Tensor, key_bits: int) -> None:
+        super().__init__()
+        hidden = 256 if key_bits else 384
+        self.channel_decoder = _mlp(3 * SYMBOLS_PER_TOKEN, hidden, _WIDTH)
+        self.decryptor = KeyMixer(_WIDTH, _WIDTH, key_bits) if key_bits else None
+        self.context = None if key_bits else _mlp(TOKENS * _WIDTH, 256, TOKENS * _WIDTH)
+        self.position = nn.Parameter(torch.zeros(1, TOKENS, _WIDTH))
+        self.head = _mlp(_WIDTH, hidden, _CODE)
+        self.codebook = nn.Linear(embeddings.shape[1], _CODE, bias=False)
+        self.embeddings = nn.Buffer(F.rms_norm(embeddings, embeddings.shape[-1:]), persistent=False)
+        self.log_prior = nn.Buffer(torch.zeros(len(embeddings)))
+
+    def forward(
+        self,
+        symbols: torch.Tensor,
+        error_variance: torch.Tensor,
+        key: torch.Tensor | None,
+        candidates: torch.Tensor | slice = slice(None),
+    ) -> torch.Tensor:
+        """Logits [count, TOKENS, candidates]."""
+        features = self.channel_decoder(received_features(symbols, error_variance, SYMBOLS_PER_TOKEN))
+        if self.decryptor is not None:
+            features = self.decryptor(features, key)
+        if self.context is not None:
+            features = features + self.context(features.flatten(1)).view_as(features)
+        codes = self.codebook(self.embeddings[candidates])
+        return (self.head(features + self.position) @ codes.T).float() + self.log_prior[candidates]
+
+
+class TextDecoder(nn.Module):
+    """A receiver's half: the server's if it takes a key, Eve's surrogate (eq. 10) if `key_bits` is 0."""
+
+    def __init__(self, key_bits: int) -> None:
+        super().__init__()
+        self.tokenizer = load_pretrained(AutoTokenizer.from_pretrained, TEXT_MODEL)
+        self.t5 = _t5()
+        add_adapters(self.t5, r"decoder\..*Attention\.[qvo]", rank=8)
+        self.reader = TokenReader(self.t5.shared.weight.detach(), key_bits)
+
+    @torch.no_grad()
+    def memory(self, symbols: torch.Tensor, error_variance: torch.Tensor, key: torch.Tensor | None) -> BaseModelOutput:
+        """The recovered T5 representation: each position is the blend of its likeliest tokens."""
+        scores, ids = self.reader(symbols, error_variance, key).topk(_GUESSES)
+        return self.t5.encoder(inputs_embeds=(scores.softmax(-1)[..., None] * self.t5.shared(ids)).sum(-2))
+
+    @torch.no_grad()
+    def forward(
+        self, symbols: torch.Tensor, error_variance: torch.Tensor, key: torch.Tensor | None = None
+    ) -> list[str]:
+        with autocast(symbols.device):
+            memory = self.memory(symbols, error_variance, key)
+            ids = self.t5.generate(encoder_outputs=memory, max_new_tokens=TOKENS, do_sample=False, num_beams=1)
+        return self.tokenizer.batch_decode(ids, skip_special_tokens=True)
+
+
+class TextCodec(nn.Module):
+    """The device's and the server's halves, which are trained and stored together."""
+
+    def __init__(self, key_bits: int) -> None:
+        super().__init__()
+        self.encoder, self.decoder = TextEncoder(key_bits), TextDecoder(key_bits)

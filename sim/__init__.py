@@ -1,0 +1,1 @@
+"""The system and its experiments: scenes, parties, protocol, training, referee and sweeps."""

@@ -1,0 +1,1 @@
+"""Pictures of objects: rendered, generated or read from folders."""

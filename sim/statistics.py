@@ -1,0 +1,83 @@
+"""Means with 95% intervals, over independent units."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+_RESAMPLES = 2000
+
+Row = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The last four columns of a result row. An interval that cannot be estimated is NaN."""
+
+    value: float
+    ci_low: float
+    ci_high: float
+    n: int
+
+    @classmethod
+    def exact(cls, value: float, n: int = 0) -> "Estimate":
+        """A closed form or a count, which has no sampling error."""
+        return cls(value, value, value, n)
+
+    def row(self, metric: str, **axes: object) -> Row:
+        return {**axes, "metric": metric, **vars(self)}
+
+
+@dataclass
+class RunningMean:
+    """The mean of very many independent shares in [0, 1], in constant memory."""
+
+    count: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+
+    def add(self, values: ArrayLike) -> None:
+        batch = np.asarray(values, dtype=np.float64)
+        self.count += batch.size
+        self.total += batch.sum()
+        self.squares += np.square(batch).sum()
+
+    def estimate(self) -> Estimate:
+        """With Student's interval."""
+        mean = self.total / self.count
+        if self.count < 2:
+            return Estimate(mean, math.nan, math.nan, self.count)
+        error = math.sqrt(max(self.squares / self.count - mean**2, 0) / (self.count - 1))
+        margin = special.stdtrit(self.count - 1, 0.975) * error
+        return Estimate(mean, max(mean - margin, 0.0), min(mean + margin, 1.0), self.count)
+
+
+def proportion(share: float, trials: int) -> Estimate:
+    """A share of independent trials, with the Clopper-Pearson interval, which is not empty at 0 or 1."""
+    hits, misses = share * trials, (1 - share) * trials
+    low = special.betaincinv(hits, misses + 1, 0.025) if hits > 0 else 0.0
+    high = special.betaincinv(hits + 1, misses, 0.975) if misses > 0 else 1.0
+    return Estimate(share, float(low), float(high), trials)
+
+
+def clustered_mean(values: ArrayLike, units: ArrayLike) -> Estimate:
+    """The mean of `values`, with a bootstrap interval that resamples whole `units` (such as identities)."""
+    from scipy.stats import bootstrap
+
+    _, unit = np.unique(np.asarray(units), return_inverse=True)
+    sums, counts = np.bincount(unit, np.asarray(values, dtype=np.float64)), np.bincount(unit)
+    mean = float(sums.sum() / counts.sum())
+    if len(sums) < 2:
+        return Estimate(mean, math.nan, math.nan, len(sums))
+    interval = bootstrap(
+        (sums, counts),
+        lambda total, count, axis: total.sum(axis) / count.sum(axis),
+        paired=True,
+        n_resamples=_RESAMPLES,
+        batch=100,
+        method="percentile",
+        rng=np.random.default_rng(0),
+    ).confidence_interval
+    return Estimate(mean, min(float(interval.low), mean), max(float(interval.high), mean), len(sums))

@@ -1,0 +1,1 @@
+"""Training, stage by stage, from generated data alone."""

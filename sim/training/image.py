@@ -1,0 +1,125 @@
+"""Training the image transceivers (Algorithm 3), Eve's surrogate decoder and both hole detectors.
+
+A codec is first pretrained on unmasked pictures, and that checkpoint is public. The `deepjscc` baseline, the
+paper's codec and Eve's decoder each continue from it, the first two for equal steps and Eve for more.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from models.jscc import DeepJscc, ImageDecoder
+from models.masking import HoleDetector, cut_out
+from models.precision import autocast
+from sim.air import Air
+from sim.fitting import Schedule
+from sim.scenes.natural import natural_images
+from sim.scenes.rendered import Split
+from sim.scenes.views import stack_views
+from sim.training.conditions import random_conditions
+from sim.training.job import Job
+
+_PRETRAINING = Schedule(15_000, 1.5e-3, decay_share=0.0)
+_BRANCH = Schedule(5_000, 1.2e-3, decay_share=1.0)
+_EVE = Schedule(5_500, 1.2e-3, decay_share=1.0)
+_DETECTOR = Schedule(1_000, 3e-3)
+_NATURAL, _RENDERED, _MASKED = 12, 4, 4  # Pictures in a batch; the masked ones are among the others.
+_NATURAL_POOL = 1500
+
+
+class _Pictures:
+    """Batches of generated natural-looking crops and renders, some with an object's outline cut out."""
+
+    def __init__(self, job: Job, *splits: Split) -> None:
+        self._device = job.device
+        self._natural = natural_images("public", job.sized(_NATURAL_POOL), job.seed)
+        views = [view for split in splits for subject in job.subjects(split) for view in subject.views]
+        self._renders, self._masks = stack_views(views)
+
+    def batch(self, masked: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Pictures as they are sent, and the masks of what was cut from them."""
+        size = self._renders.shape[-1]
+        corners = torch.randint(self._natural.shape[-1] - size + 1, (_NATURAL, 2)).tolist()
+        sources = torch.randint(len(self._natural), (_NATURAL,)).tolist()
+        crops = [self._natural[i, :, y : y + size, x : x + size] for i, (y, x) in zip(sources, corners, strict=True)]
+        natural = torch.stack(crops).rot90(int(torch.randint(4, ())), (2, 3)) / 255
+        natural = natural + (torch.rand(_NATURAL, 1, 1, 1) - 0.5) * 0.1 + 0.02 * torch.randn(_NATURAL, 3, 1, 1)
+        chosen = torch.randint(len(self._renders), (_RENDERED + _NATURAL,))
+        images = torch.cat([self._renders[chosen[:_RENDERED]], natural.clamp(0, 1)])
+        masks = self._masks[chosen]
+        masks[0] = masks[1 + masked :] = False
+        images = cut_out(images, masks) if masked else images
+        if torch.rand(()) < 0.5:
+            images, masks = images.flip(-1), masks.flip(-1)
+        return images.to(self._device), masks.to(self._device)
+
+
+def _transmit(codec: DeepJscc, images: torch.Tensor, seed: int, encoder_learns: bool) -> torch.Tensor:
+    channel, snr_db = random_conditions(seed)
+    with autocast(images.device):
+        with torch.set_grad_enabled(encoder_learns):
+            symbols = codec.encode(images)
+        heard = Air.draw(channel, len(images), seed).data.send(symbols, snr_db)
+        return codec.decode(heard.symbols, heard.error_variance, (images.shape[2], images.shape[3]))
+
+
+def _fit(job: Job, codec: DeepJscc, trained: nn.Module, pictures: _Pictures, schedule: Schedule, masked: int) -> None:
+    codec.to(job.device)
+
+    def loss(seed: int) -> torch.Tensor:
+        images, _ = pictures.batch(masked)
+        return F.mse_loss(
+            _transmit(codec, images, seed, trained is codec), images
+        ).log()  # Eq. 34; the log weighs every SNR alike.
+
+    job.fit(trained, loss, schedule)
+
+
+def pretrain_codec(job: Job) -> nn.Module:
+    codec = DeepJscc()
+    _fit(job, codec, codec, _Pictures(job, "public"), _PRETRAINING, masked=0)
+    return codec
+
+
+def train_baseline(job: Job) -> nn.Module:
+    codec = job.store.load("pretrained_codec", DeepJscc())
+    _fit(job, codec, codec, _Pictures(job, "public"), _BRANCH, masked=0)
+    return codec
+
+
+def train_codec(job: Job) -> nn.Module:
+    codec = job.store.load("pretrained_codec", DeepJscc())
+    _fit(job, codec, codec, _Pictures(job, "public"), _BRANCH, _MASKED)
+    return codec
+
+
+def train_eve_decoder(job: Job) -> nn.Module:
+    codec = job.store.load("pretrained_codec", DeepJscc())
+    codec.encoder = job.store.load("image_codec", DeepJscc()).encoder
+    _fit(job, codec, codec.decoder, _Pictures(job, "public", "eve"), _EVE, _MASKED)
+    return codec.decoder
+
+
+def _fit_detector(job: Job, codec: DeepJscc, pictures: _Pictures) -> nn.Module:
+    detector = HoleDetector()
+    codec.to(job.device)
+
+    def loss(seed: int) -> torch.Tensor:
+        images, masks = pictures.batch(masked=8)
+        with torch.no_grad():
+            received = _transmit(codec, images, seed, False)
+        with autocast(job.device):
+            return F.binary_cross_entropy_with_logits(detector(received), masks.float())
+
+    job.fit(detector, loss, _DETECTOR)
+    return detector
+
+
+def train_detector(job: Job) -> nn.Module:
+    return _fit_detector(job, job.store.load("image_codec", DeepJscc()), _Pictures(job, "public"))
+
+
+def train_eve_detector(job: Job) -> nn.Module:
+    codec = job.store.load("image_codec", DeepJscc())
+    codec.decoder = job.store.load("eve_image_decoder", ImageDecoder())
+    return _fit_detector(job, codec, _Pictures(job, "public", "eve"))
