@@ -2,12 +2,14 @@
 
 import sys
 
-from benchmarks import fig7, jscc, kdr_vs_snr, plot
+from benchmarks import fig7, jscc, kdr_vs_snr, key_rate, plot, trace_keys
 from sim.cli import Render, Train
 from sim.command import run_command
 
 COMMANDS = {
     "kdr_vs_snr": kdr_vs_snr.Command,
+    "key_rate": key_rate.Command,
+    "trace_keys": trace_keys.Command,
     "fig7": fig7.Command,
     "jscc": jscc.Command,
     "plot": plot.Command,

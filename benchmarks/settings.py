@@ -12,10 +12,10 @@ from sim.command import check_range
 MAX_VALUES = 200
 
 
-def check_values(flag: str, values: Sequence[object]) -> None:
+def check_values(flag: str, values: Sequence[object], fewest: int = 1) -> None:
     """Refuse an axis that is empty, too long, or would give two rows for one point."""
-    if not 1 <= len(values) <= MAX_VALUES:
-        raise ValueError(f"--{flag} takes 1 to {MAX_VALUES} values, not {len(values)}")
+    if not fewest <= len(values) <= MAX_VALUES:
+        raise ValueError(f"--{flag} takes {fewest} to {MAX_VALUES} values, not {len(values)}")
     for index, value in enumerate(values):
         if value in values[:index]:
             raise ValueError(f"--{flag} lists {value} twice")

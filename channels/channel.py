@@ -1,5 +1,6 @@
 """A channel: a fading law, a radio and its estimator."""
 
+from functools import cached_property
 from typing import Protocol
 
 from channels.estimation import Estimator
@@ -7,6 +8,7 @@ from channels.fading import Fading
 from channels.link import Link
 from channels.probing import Probes, Sounding
 from channels.radio import Radio
+from channels.scattering import Scattering
 
 
 class Channel(Protocol):
@@ -26,6 +28,10 @@ class FadingChannel:
         self.fading, self.radio = fading, radio
         self._estimator = Estimator(radio.csi, fading)
         self._data_estimator = Estimator("perfect", fading) if known else self._estimator
+
+    @cached_property
+    def scattering(self) -> Scattering:
+        return self.fading.scattering()
 
     def realize(self, count: int, seed: int) -> Link:
         return Link(self.fading, self.radio, self._data_estimator, count, seed)

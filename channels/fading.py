@@ -7,6 +7,7 @@ import torch
 
 from channels.geometry import Layout
 from channels.radio import Radio
+from channels.scattering import Scattering
 
 
 class Fading(Protocol):
@@ -18,7 +19,7 @@ class Fading(Protocol):
         """Gains [1 + len(offsets), count, times, server antennas, subcarriers] between the server and some places.
 
         The first place is the device. The others lie `offsets` wavelengths from it, and do not change its gains.
-        One `count` and `seed` give one set of processes, whichever times are asked for.
+        One `count` and `seed` give one set of processes, whichever times within a frame are asked for.
         """
 
     def draw_overheard(self, count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
@@ -26,6 +27,9 @@ class Fading(Protocol):
 
     def covariance(self) -> torch.Tensor:
         """E[h h^H] across the subcarriers of one antenna."""
+
+    def scattering(self) -> Scattering:
+        """The part of the channel that keys may be drawn from."""
 
 
 def steering(delays_s: torch.Tensor, radio: Radio) -> torch.Tensor:

@@ -21,7 +21,16 @@ class Faults:
 
     @classmethod
     def draw(cls, radio: Radio, count: int, seed: int) -> "Faults":
-        gain, phase, frequency, timing = torch.randn(4, count, generator=torch_stream(seed, "hardware"))
+        return cls._scaled(radio, torch.randn(4, count, generator=torch_stream(seed, "hardware")))
+
+    @classmethod
+    def each_alone(cls, radio: Radio, deviations: float) -> "Faults":
+        """Four cases, each with one of the faults at this many standard deviations."""
+        return cls._scaled(radio, deviations * torch.eye(4))
+
+    @classmethod
+    def _scaled(cls, radio: Radio, deviations: torch.Tensor) -> "Faults":
+        gain, phase, frequency, timing = deviations
         hardware = radio.hardware
         amplitude = 10 ** (gain * hardware.gain_mismatch_db / 20)
         mismatch = torch.polar(amplitude, phase * math.radians(hardware.phase_mismatch_deg))
@@ -36,6 +45,11 @@ class Faults:
         turn = drift[:, :, None, None] * steering(self.offset_s, self.radio)[:, None, None]
         turn = turn * torch.sinc(self.offset_hz / self.radio.spacing_hz)[:, None, None, None]
         return turn.conj() * self.mismatch[:, None, None, None] if downlink else turn
+
+    def reciprocity_error(self) -> torch.Tensor:
+        """[count, subcarriers]: the device's view of a probe over the server's, which is taken as the reference."""
+        downlink = self.response(torch.tensor([self.radio.probe_gap_us * 1e-6]), True)
+        return (downlink / self.response(torch.zeros(1), False))[:, 0, 0]
 
 
 def interference_variance(radio: Radio) -> float:

@@ -4,23 +4,23 @@ Each is a set of taps. Scattered taps decorrelate as J0 over distance and time; 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 from scipy.special import j0
 
-from channels.backend import build, call, constant, impulse_responses, phy
+from channels.backend import constant
 from channels.fading import steering
-from channels.geometry import Layout, open_ground
+from channels.geometry import Layout, eve_array, open_ground
 from channels.radio import Radio
+from channels.rayleigh import RayleighTaps, sionna_tdl
+from channels.scattering import Scattering, principal_modes
 from channels.seeds import derive_seed, torch_stream
 from channels.snr import db_to_linear
 
 _SIGHT_COSINE = 0.7  # Of the angle between the line of sight and the motion, as in 3GPP TR 38.901.
-_SINUSOIDS = 64
 
 
 def spatial_correlation(offsets: Sequence[float]) -> np.ndarray:
@@ -41,33 +41,6 @@ def _mixing(offsets: Sequence[float]) -> torch.Tensor:
     return torch.tensor(np.hstack([shared, vectors * np.sqrt(values.clip(0)) @ vectors.T]), dtype=torch.complex64)
 
 
-def _tdl(model: str, radio: Radio, antennas: int) -> Any:
-    speed_mps = radio.speed_mps or 0.0
-    options = {"min_speed": speed_mps, "max_speed": speed_mps, "num_rx_ant": antennas, "num_sinusoids": _SINUSOIDS}
-    return build(phy.channel.tr38901.TDL, model, radio.delay_spread_ns * 1e-9, radio.carrier_hz, **options)
-
-
-def _scatterer(radio: Radio, taps: int) -> Callable[[int, torch.Tensor, int], torch.Tensor]:
-    """A source of independent unit-power Rayleigh processes [count, times, taps], from Sionna."""
-    if not radio.speed_mps:
-        steady = build(phy.channel.RayleighBlockFading, 1, taps, 1, 1)
-
-        def draw_steady(count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
-            return call(lambda: steady(count, 1)[0], seed=seed).reshape(count, 1, taps)
-
-        return draw_steady
-
-    # The taps of Sionna's TDL-A are independent Jakes processes; each further antenna gives as many again.
-    amplitudes = constant(_tdl("A", radio, 1).mean_powers).sqrt()[:, None]
-    moving = _tdl("A", radio, math.ceil(taps / len(amplitudes)))
-
-    def draw_moving(count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
-        gains, _ = impulse_responses(moving, times_s, seed, count)
-        return (gains / amplitudes).reshape(count, -1, len(times_s))[:, :taps].mT
-
-    return draw_moving
-
-
 @dataclass(frozen=True)
 class Profile:
     """Scattered power by tap, the taps' delays (None: one tap to each subcarrier), and line-of-sight power."""
@@ -84,7 +57,7 @@ class IsotropicFading:
         self.profile, self.radio = profile, radio
         self.layout: Layout = open_ground(radio)
         self._response = None if profile.delays_s is None else steering(profile.delays_s, radio)
-        self._scatter = _scatterer(radio, len(profile.powers))
+        self._scatter = RayleighTaps(radio, len(profile.powers))
 
     def draw(self, count: int, times_s: torch.Tensor, seed: int, offsets: Sequence[float] = ()) -> torch.Tensor:
         antennas = self.radio.server_antennas
@@ -99,10 +72,20 @@ class IsotropicFading:
         return self._spectrum(self._taps(count, times_s, self.radio.eve_antennas, seed), times_s, seed)
 
     def covariance(self) -> torch.Tensor:
-        return self.scattered_covariance() + self.profile.sight_power
+        return self._scattered_covariance() + self.profile.sight_power
 
-    def scattered_covariance(self) -> torch.Tensor:
-        """`covariance` without the line of sight."""
+    def scattering(self) -> Scattering:
+        shapes, powers = principal_modes(self._scattered_covariance(), without_constant=self.profile.sight_power > 0)
+
+        def exposure(distance: float) -> torch.Tensor:
+            correlation = spatial_correlation(eve_array(distance, self.radio.eve_antennas))
+            share = correlation[0, 1:] @ np.linalg.solve(correlation[1:, 1:], correlation[0, 1:])
+            return torch.full_like(powers, min(share, 1.0))
+
+        remark = "" if len(powers) else "the channel does not fade, so everyone knows it"
+        return Scattering(shapes, powers, exposure, self.radio.server_antennas, remark=remark)
+
+    def _scattered_covariance(self) -> torch.Tensor:
         powers = self.profile.powers.to(torch.complex128)
         if self._response is None:
             return torch.diag(powers)
@@ -153,7 +136,7 @@ def flat(radio: Radio) -> IsotropicFading:
 
 def tdl(model: str, radio: Radio) -> IsotropicFading:
     """A 3GPP tapped delay line, with Sionna's tables."""
-    source = _tdl(model, radio, 1)
+    source = sionna_tdl(model, radio)
     powers = constant(source.mean_powers).clone()
     sight_power = float(constant(source.mean_power_los)) if source.los else 0.0
     powers[0] -= sight_power

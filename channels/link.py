@@ -45,7 +45,7 @@ class Link:
 
     def probe(self, snr_db: float, eve_snr_db: float | None = None) -> Probes:
         """One pilot symbol each way, at time zero."""
-        return Sounding(self.fading, self.radio, self.estimator, self.count, self.seed, 1, 1).at(snr_db, eve_snr_db)
+        return Sounding(self.fading, self.radio, self.estimator, self.count, self.seed).at(snr_db, eve_snr_db)
 
     def send(self, symbols: torch.Tensor, snr_db: float, name: str = "data", at_s: float = 0.0) -> Reception:
         """What the server receives from the device, on all its antennas."""

@@ -1,6 +1,7 @@
 """Two-way pilots: what device, server and Eve each learn of one channel."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 
@@ -28,47 +29,66 @@ class Probes:
         return self.eve_array[0]
 
 
+@dataclass(frozen=True)
 class Sounding:
-    """One draw of fading and unit noise for `count` runs of `rounds` probes, to be read at any SNR.
+    """One draw of fading and unit noise for `count` runs of `rounds` rounds, to be read at any SNR.
 
-    In a probe the device sends `pilots` pilot symbols and the server answers with as many from each antenna.
+    In a round the device sends `pilots` pilot symbols, and the server answers with as many from each antenna.
+    Each burst is taken to see one steady channel.
     """
 
-    def __init__(
-        self, fading: Fading, radio: Radio, estimator: Estimator, count: int, seed: int, rounds: int, pilots: int
-    ) -> None:
-        if min(count, rounds, pilots) < 1:
+    fading: Fading
+    radio: Radio
+    estimator: Estimator
+    count: int
+    seed: int
+    rounds: int = 1
+    pilots: int = 1
+
+    def __post_init__(self) -> None:
+        if min(self.count, self.rounds, self.pilots) < 1:
             raise ValueError("count, rounds and pilots must each be at least 1")
-        self._estimator, self._pilots, self._layout = estimator, pilots, fading.layout
-        self._interference = interference_variance(radio)
-        offsets = eve_array(fading.layout.eve_distance_wavelengths, radio.eve_antennas)
-        burst_s = torch.arange(pilots, dtype=torch.float64) * radio.symbol_s
-        elapsed_s = torch.stack([burst_s, burst_s + radio.probe_gap_us * 1e-6])
-        fading_seed = derive_seed(seed, "fading")
-        if radio.speed_mps is None:
-            gains = fading.draw(count * rounds, torch.zeros(1), fading_seed, offsets).unflatten(1, (count, rounds))
-            uplink, downlink = gains[0, :, :, 0], gains[:, :, :, 0]
-        else:
-            starts_s = torch.arange(rounds, dtype=torch.float64) * radio.probe_interval_ms * 1e-3
-            times_s, position = torch.unique(starts_s[:, None, None] + elapsed_s, return_inverse=True)
-            gains = fading.draw(count, times_s, fading_seed, offsets)
-            uplink, downlink = gains[0][:, position[:, 0]].mean(2), gains[:, :, position[:, 1]].mean(3)
-        self._server, self._device, self._eve = uplink, downlink[0], downlink[1:]
-        if not radio.hardware.ideal:
-            faults = Faults.draw(radio, count * rounds, seed)
-            self._server = uplink * faults.response(elapsed_s[0], False).mean(1).unflatten(0, (count, rounds))
-            self._device = downlink[0] * faults.response(elapsed_s[1], True).mean(1).unflatten(0, (count, rounds))
-        self._noise = {
-            party: complex_gaussian(tuple(heard.shape), derive_seed(seed, "pilot noise", party))
-            for party, heard in (("device", self._device), ("server", self._server), ("eve", self._eve))
-        }
+
+    def _gains(self, offsets: tuple[float, ...]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The uplink and the downlink, each [places, count, rounds, antennas, subcarriers]."""
+        seed = derive_seed(self.seed, "fading")
+        if self.radio.speed_mps is None:
+            gains = self.fading.draw(self.count * self.rounds, torch.zeros(1), seed, offsets)
+            steady = gains[:, :, 0].unflatten(1, (self.count, self.rounds))
+            return steady, steady
+        times_s = torch.arange(self.rounds, dtype=torch.float64) * self.radio.probe_interval_ms * 1e-3
+        if self.radio.probe_gap_us:
+            times_s = torch.cat([times_s, times_s + self.radio.probe_gap_us * 1e-6])
+        gains = self.fading.draw(self.count, times_s, seed, offsets)
+        return gains[:, :, : self.rounds], gains[:, :, -self.rounds :]
+
+    def _with_noise(self, party: str, gains: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        return gains, complex_gaussian(tuple(gains.shape), derive_seed(self.seed, "pilot noise", party))
+
+    @cached_property
+    def _ends(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
+        (uplink,), (downlink,) = self._gains(())
+        if not self.radio.hardware.ideal:
+            error = Faults.draw(self.radio, self.count * self.rounds, self.seed).reciprocity_error()
+            downlink = downlink * error.view(self.count, self.rounds, 1, -1)
+        return [self._with_noise("device", downlink), self._with_noise("server", uplink)]
+
+    @cached_property
+    def _eve(self) -> tuple[torch.Tensor, torch.Tensor]:
+        offsets = eve_array(self.fading.layout.eve_distance_wavelengths, self.radio.eve_antennas)
+        return self._with_noise("eve", self._gains(offsets)[1][1:])
+
+    def legitimate(self, snr_db: float) -> list[torch.Tensor]:
+        """The device's estimates and the server's."""
+        variance = (noise_variance(snr_db) + interference_variance(self.radio)) / self.pilots
+        return [self.estimator(*end, variance)[0] for end in self._ends]
+
+    def overheard(self, snr_db: float, eve_snr_db: float | None = None) -> torch.Tensor:
+        """Eve's estimates of the server's pilots. Her SNR defaults to the link's, moved by her path loss."""
+        eve_snr_db = snr_db + self.fading.layout.eve_from_server_db if eve_snr_db is None else eve_snr_db
+        return self.estimator(*self._eve, noise_variance(eve_snr_db) / self.pilots)[0]
 
     def at(self, snr_db: float, eve_snr_db: float | None = None) -> Probes:
-        """The three parties' estimates. Eve's SNR defaults to the link's, moved by her path loss."""
-        variance = (noise_variance(snr_db) + self._interference) / self._pilots
-        eve_snr_db = snr_db + self._layout.eve_from_server_db if eve_snr_db is None else eve_snr_db
-        return Probes(
-            self._estimator(self._device, self._noise["device"], variance)[0],
-            self._estimator(self._server, self._noise["server"], variance)[0],
-            self._estimator(self._eve, self._noise["eve"], noise_variance(eve_snr_db) / self._pilots)[0],
-        )
+        """All three parties' estimates."""
+        device, server = self.legitimate(snr_db)
+        return Probes(device, server, self.overheard(snr_db, eve_snr_db))

@@ -2,3 +2,16 @@ from .raw import kdr as kdr
 from .raw import raw_key as raw_key
 from .raw import sign_bits as sign_bits
 from .raw import sign_kdr as sign_kdr
+from .agreement import agree_key as agree_key
+from .agreement import plan_key as plan_key
+from .halves import Agreement as Agreement
+from .halves import DeviceHalf as DeviceHalf
+from .halves import ServerHalf as ServerHalf
+from .ledger import Ledger as Ledger
+from .ledger import NotEnoughEntropyError as NotEnoughEntropyError
+from .quantizers import Cells as Cells
+from .quantizers import GuardBand as GuardBand
+from .quantizers import MultiBit as MultiBit
+from .quantizers import Quantizer as Quantizer
+from .quantizers import Sign as Sign
+from .source import Source as Source

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import nn
 
+_MUON_RANKS = range(16, 385)  # Thinner matrices gain nothing from Muon, and wider ones cost too much.
+
 
 def _as_matrix(weight: torch.Tensor) -> torch.Tensor:
     """A linear weight itself, or a channels-last convolution weight viewed as [outputs, rest]."""
@@ -25,7 +27,7 @@ class Optimizer:
         for parameter in self._parameters:
             if parameter.ndim == 4:
                 parameter.data = parameter.data.contiguous(memory_format=torch.channels_last)
-            if parameter.ndim in (2, 4) and min(_as_matrix(parameter).shape) >= 16:
+            if parameter.ndim in (2, 4) and min(_as_matrix(parameter).shape) in _MUON_RANKS:
                 self._matrices.append((parameter, _as_matrix(parameter.detach())))
             else:
                 others.append(parameter)

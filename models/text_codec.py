@@ -80,7 +80,7 @@ class TextEncoder(nn.Module):
 class TokenReader(nn.Module):
     """From received symbols to scores over T5's vocabulary. With `key_bits` 0 it is Eve's keyless surrogate.
 
-    The surrogate spends the decryptor's weights, and more, on wider layers and on the whole message's context.
+    The surrogate spends the decryptor's weights, and more, on wider layers.
     """
 
     def __init__(self, embeddings: torch.Tensor, key_bits: int) -> None:
@@ -88,7 +88,7 @@ class TokenReader(nn.Module):
         hidden = 256 if key_bits else 384
         self.channel_decoder = _mlp(3 * SYMBOLS_PER_TOKEN, hidden, _WIDTH)
         self.decryptor = KeyMixer(_WIDTH, _WIDTH, key_bits) if key_bits else None
-        self.context = None if key_bits else _mlp(TOKENS * _WIDTH, 256, TOKENS * _WIDTH)
+        self.context = _mlp(TOKENS * _WIDTH, 64 if key_bits else 288, TOKENS * _WIDTH)
         self.position = nn.Parameter(torch.zeros(1, TOKENS, _WIDTH))
         self.head = _mlp(_WIDTH, hidden, _CODE)
         self.codebook = nn.Linear(embeddings.shape[1], _CODE, bias=False)
@@ -106,8 +106,7 @@ class TokenReader(nn.Module):
         features = self.channel_decoder(received_features(symbols, error_variance, SYMBOLS_PER_TOKEN))
         if self.decryptor is not None:
             features = self.decryptor(features, key)
-        if self.context is not None:
-            features = features + self.context(features.flatten(1)).view_as(features)
+        features = features + self.context(features.flatten(1)).view_as(features)
         codes = self.codebook(self.embeddings[candidates])
         return (self.head(features + self.position) @ codes.T).float() + self.log_prior[candidates]
 

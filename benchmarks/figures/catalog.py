@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.figures.kdr import kdr_figures
+from benchmarks.figures.keys import key_rate_figures, trace_figures
 from benchmarks.figures.quality import fig7_figures, jscc_figures
 from benchmarks.figures.style import STYLE, save
 
@@ -17,6 +18,8 @@ _FIGURES: dict[frozenset[str], Callable[[pd.DataFrame], dict[str, Figure]]] = {
     frozenset({"channel", "snr_db", "eve_distance_wavelengths", "party"}): kdr_figures,
     frozenset({"scheme", "channel", "snr_db", "party", "region"}): fig7_figures,
     frozenset({"channel", "snr_db"}): jscc_figures,
+    frozenset({"channel", "snr_db", "method"}): key_rate_figures,
+    frozenset({"party"}): trace_figures,
 }
 
 

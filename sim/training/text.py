@@ -18,8 +18,9 @@ from sim.scenes.rendered import Split
 from sim.training.conditions import PAPER_CONDITIONS, random_conditions
 from sim.training.job import Job
 
-ADVERSARY_WEIGHT = 0.3  # Of L_adv in eq. 19.
-_ADVERSARIAL = Schedule(5_000, 3e-3)
+# Of L_adv in eq. 19. At the paper's weight of 1 the encoder blinds the server almost as much as the adversary.
+ADVERSARY_WEIGHT = 0.5
+_ADVERSARIAL = Schedule(4_500, 3e-3)
 _READER = Schedule(1_500, 1.5e-3)
 _EVE_READER = Schedule(_ADVERSARIAL.steps + _READER.steps, 3e-3)
 _WRITER = Schedule(600, 2e-3)
@@ -38,8 +39,9 @@ class _Corpus:
         ids = captions[torch.randint(len(captions), (job.sized(_SENTENCES),), generator=rng)]
         vocabulary = encoder.t5.config.vocab_size
         # Rare tokens (the nouns and colours) are swapped most. Low ids, which T5 gives to common words, replace them.
+        # In every fourth sentence all are swapped.
         rarity = (1 - 4 * captions.flatten().bincount(minlength=vocabulary) / len(captions)).clamp(min=0.15)
-        share = 0.8 * torch.rand(len(ids), 1, generator=rng) ** 2
+        share = 0.8 * torch.rand(len(ids), 1, generator=rng) ** 2 + 9.0 * (torch.arange(len(ids))[:, None] % 4 == 0)
         swapped = (torch.rand(ids.shape, generator=rng) < share * rarity[ids]) & (ids > encoder.tokenizer.eos_token_id)
         commonness = (torch.arange(vocabulary) + 3000.0).reciprocal()
         commonness[encoder.tokenizer.all_special_ids] = commonness[len(encoder.tokenizer) :] = 0

@@ -1,0 +1,67 @@
+"""python -m benchmarks.key_rate"""
+
+import math
+from dataclasses import dataclass, replace
+
+from benchmarks.settings import EveSettings, check_values
+from sim.command import check_range, run_command
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command(EveSettings):
+    """Secret bits per probe and per second against SNR, speed and Eve's distance, beside capacity and sign bits."""
+
+    channel: tuple[str, ...] = ("rayleigh", "tdl-a")
+    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma or rt:SCENE."""
+    snr_db: tuple[float, ...] = (-5.0, 0.0, 5.0, 10.0, 15.0, 20.0, 25.0)
+    """Pilot SNR."""
+    guard_wavelengths: float = 2.0
+    """The nearest that the key budget assumes Eve to be; inf takes her to be independent."""
+    trials: int = 300
+    """Key agreements at each point."""
+    sweep_speeds_mps: tuple[float, ...] = (0.0, 0.3, 1.0, 3.0, 10.0)
+    """Speeds that are also run, at the SNR nearest 10 dB. Give no values to skip them."""
+    sweep_guards_wavelengths: tuple[float, ...] = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 20.0)
+    """Distances of Eve that are also budgeted for, at the SNR nearest 10 dB."""
+
+    def run(self) -> None:
+        check_range("trials", self.trials, 1, 1_000_000)
+        for guard in (self.guard_wavelengths, *self.sweep_guards_wavelengths):
+            check_range("guard-wavelengths", guard, 0, math.inf)
+        for speed_mps in self.sweep_speeds_mps:
+            replace(self.radio, speed_mps=speed_mps)  # Refuses a bad one before any work.
+        check_values("sweep-speeds-mps", self.sweep_speeds_mps, fewest=0)
+        check_values("sweep-guards-wavelengths", self.sweep_guards_wavelengths, fewest=0)
+
+        from benchmarks.figures.eve_map import draw_eve_maps
+        from benchmarks.results import Run
+        from sim.sweeps.key_rate import key_rate_sweep, side_snr_db
+
+        run = Run("key_rate", self)
+        with run.sweep():
+            rows, ledgers = key_rate_sweep(
+                self.channel,
+                self.snr_db,
+                guard_wavelengths=self.guard_wavelengths,
+                trials=self.trials,
+                speeds_mps=self.sweep_speeds_mps,
+                distances_wavelengths=self.sweep_guards_wavelengths,
+                radio=self.radio,
+                eve_snr_db=self.eve_snr_db,
+                seed=self.seed,
+            )
+        note = (
+            f"{self.trials:,} agreements a point, failures counted as zero bits; guard distance "
+            f"{self.guard_wavelengths:g} wavelengths; a round of probing every {self.radio.probe_interval_ms:g} ms; "
+            "95% intervals."
+        )
+        table = run.finish(rows, note, ledgers=ledgers)
+        draw_eve_maps(self.channel, self.radio, side_snr_db(self.snr_db), run.folder)
+        for name, cause in dict.fromkeys((item["channel"], item["no_key"]) for item in ledgers if "no_key" in item):
+            print(f"No key on {name} at some points: {cause}")
+        shown = ["secret_bits_per_probe", "capacity_bits_per_probe", "failure_rate", "mismatch_rate"]
+        run.show(table[table["metric"].isin(shown)], ["snr_db"])
+
+
+if __name__ == "__main__":
+    run_command(Command, "python -m benchmarks.key_rate")

@@ -1,0 +1,149 @@
+"""The 3GPP models with clusters of rays: CDL, UMi and UMa.
+
+Eve near the device is a further element of the device's array, so she meets the same rays at another phase.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import torch
+
+from channels.backend import build, call, impulse_responses, phy
+from channels.fading import steering
+from channels.geometry import eve_array, open_ground
+from channels.radio import Radio
+from channels.scattering import Scattering, principal_modes
+from channels.seeds import derive_seed
+
+_CHUNK = 256
+_SURVEY_DROPS = 2048  # Drops from which the public statistics are estimated.
+_MOST_MODES = 24
+_LOW_QUANTILE = 0.1
+
+Model = Callable[[int, torch.Tensor, int], tuple[torch.Tensor, torch.Tensor]]
+
+
+def _line_array(radio: Radio, places_wavelengths: Sequence[float]) -> Any:
+    array = build(phy.channel.tr38901.AntennaArray, 1, len(places_wavelengths), "single", "V", "omni", radio.carrier_hz)
+    # Sionna spaces elements evenly about their centre, which would move the device whenever Eve moved.
+    places_m = torch.tensor([[0.0, place * radio.wavelength_m, 0.0] for place in places_wavelengths])
+    call(lambda places: setattr(array, "_ant_pos", places) or places, places_m)
+    return array
+
+
+@lru_cache(maxsize=8)
+def _model(name: str, radio: Radio, places: tuple[float, ...], antennas: int, count: int) -> Model:
+    """The downlink from `antennas` at the server to these places, for `count` drops at a time."""
+    arrays = {"ut_array": _line_array(radio, places), "bs_array": _line_array(radio, eve_array(0, antennas))}
+    common = {"carrier_frequency": radio.carrier_hz, "direction": "downlink", **arrays}
+    speed_mps, tr38901 = radio.speed_mps or 0.0, phy.channel.tr38901
+    if name.startswith("cdl"):
+        speeds = {"min_speed": speed_mps, "max_speed": speed_mps}
+        cdl = build(tr38901.CDL, name[-1].upper(), radio.delay_spread_ns * 1e-9, **common, **speeds)
+        return lambda count, times_s, seed: impulse_responses(cdl, times_s, seed, count)
+
+    kind = tr38901.UMi if name == "umi" else tr38901.UMa
+    cell = build(kind, o2i_model="low", enable_pathloss=False, enable_shadow_fading=False, **common)
+    layout = open_ground(radio)
+    rows = (layout.device_m, layout.server_m, (0, 0, 0), (0, 0, 0), (speed_mps, 0, 0))
+    topology = [torch.tensor(row, dtype=torch.float32).repeat(count, 1, 1) for row in rows]
+
+    def drop(count: int, times_s: torch.Tensor, seed: int) -> tuple[torch.Tensor, torch.Tensor]:
+        def place(*tensors: Any) -> Any:
+            cell.set_topology(*tensors[:-1], in_state=tensors[-1] > 0)
+            return tensors[0]
+
+        call(place, *topology, torch.zeros(count, 1), seed=derive_seed(seed, "large scale"))
+        return impulse_responses(cell, times_s, seed)
+
+    return drop
+
+
+class ClusteredFading:
+    """`cdl-a` to `cdl-e`, `umi` or `uma`, with omnidirectional antennas. Each realization is a new drop."""
+
+    def __init__(self, name: str, radio: Radio) -> None:
+        if name == "uma" and radio.server_position_m is None:
+            radio = replace(radio, server_position_m=(0.0, 0.0, 25.0))
+        self._name, self._radio, self.layout = name, radio, open_ground(radio)
+        if name in ("umi", "uma") and math.dist(self.layout.server_m[:2], self.layout.device_m[:2]) < 10:
+            raise ValueError(f"{name} holds only for a device at least 10 m from the server's mast")
+
+    def _paths(
+        self, count: int, times_s: torch.Tensor, seed: int, places: Sequence[float], antennas: int
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Gains [places, count, times, antennas, paths] and delays [count, paths]."""
+        sizes = [min(_CHUNK, count - start) for start in range(0, count, _CHUNK)]
+        parts = [
+            _model(self._name, self._radio, tuple(places), antennas, size)(size, times_s, derive_seed(seed, index))
+            for index, size in enumerate(sizes)
+        ]
+        gains, delays_s = (torch.cat(column) for column in zip(*parts, strict=True))
+        return gains[:, 0, :, 0].permute(1, 0, 4, 2, 3), delays_s[:, 0, 0]
+
+    def _gains(
+        self, count: int, times_s: torch.Tensor, seed: int, places: Sequence[float], antennas: int
+    ) -> torch.Tensor:
+        gains, delays_s = self._paths(count, times_s, seed, places, antennas)
+        if self._name.startswith("cdl"):
+            return gains @ steering(delays_s[0], self._radio)
+        parts = zip(gains.split(_CHUNK, 1), delays_s.split(_CHUNK), strict=True)
+        return torch.cat([torch.einsum("ectap,cpk->ectak", a, steering(b, self._radio)) for a, b in parts], 1)
+
+    def draw(self, count: int, times_s: torch.Tensor, seed: int, offsets: Sequence[float] = ()) -> torch.Tensor:
+        antennas = self._radio.server_antennas
+        if all(map(math.isfinite, offsets)):
+            return self._gains(count, times_s, seed, (0.0, *offsets), antennas)
+        elsewhere = self._gains(count, times_s, derive_seed(seed, "eve"), eve_array(0, len(offsets)), antennas)
+        return torch.cat([self._gains(count, times_s, seed, (0.0,), antennas), elsewhere])
+
+    def draw_overheard(self, count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
+        return self._gains(count, times_s, seed, (0.0,), self._radio.eve_antennas)[0]
+
+    @cached_property
+    def _covariance(self) -> torch.Tensor:
+        gains = self._gains(_SURVEY_DROPS, torch.zeros(1), 0, (0.0,), 1)[0, :, 0, 0].to(torch.complex128)
+        return gains.mT @ gains.conj() / len(gains)
+
+    def covariance(self) -> torch.Tensor:
+        return self._covariance
+
+    def scattering(self) -> Scattering:
+        if self._radio.speed_mps:
+            remark = "a moving device keeps meeting the same few rays, which Eve is assumed to track"
+            return Scattering.none(self._radio.subcarriers, remark)
+        sighted = self._name not in ("cdl-a", "cdl-b", "cdl-c")
+        shapes, powers = principal_modes(self._covariance, without_constant=sighted)
+        shapes, powers = shapes[:, :_MOST_MODES], powers[:_MOST_MODES]
+        varied = not self._name.startswith("cdl")
+        dependable = self._dependable_share(shapes, powers) if varied else 1.0
+
+        @lru_cache
+        def exposure(distance: float) -> torch.Tensor:
+            heard = self._heard_share(shapes, distance, varied) if math.isfinite(distance) else torch.zeros_like(powers)
+            return 1 - dependable * (1 - heard)
+
+        return Scattering(shapes, powers, exposure, noise_margin=2.0 if varied else 0.0)
+
+    def _dependable_share(self, shapes: torch.Tensor, powers: torch.Tensor) -> torch.Tensor:
+        """Drops differ in their paths' delays and powers, which Eve may know. Count only what nine in ten offer."""
+        gains, delays_s = self._paths(_SURVEY_DROPS // 4, torch.zeros(1), 0, (0.0,), 1)
+        parts = (gains[0, :, 0, 0, :, None] * (steering(delays_s, self._radio) @ shapes.conj())).to(torch.complex128)
+        fresh = torch.linalg.cholesky(parts.mH @ parts + 1e-9 * torch.eye(len(powers))).diagonal(0, 1, 2).abs().square()
+        return (fresh.quantile(_LOW_QUANTILE, 0) / powers).clamp(max=1)
+
+    def _heard_share(self, shapes: torch.Tensor, distance: float, varied: bool) -> torch.Tensor:
+        gains = self.draw(_SURVEY_DROPS, torch.zeros(1), 0, eve_array(distance, self._radio.eve_antennas))[:, :, 0]
+        modes = (gains @ shapes.conj()).to(torch.complex128)
+        target = modes[0, :, 0]
+        heard = torch.cat([modes[1:], gains[1:].mean(-1, keepdim=True)], -1).movedim(0, 1).flatten(1)
+        basis = torch.linalg.qr(heard).Q
+        share = (basis.mH @ target).abs().square().sum(0) / target.abs().square().sum(0)
+        if varied:
+            # Each drop turns Eve's copy by its own phase, which hides it from a regression but not from her.
+            strengths = modes[:2, :, 0].abs().square().movedim(-1, 0)
+            share = torch.maximum(share, torch.stack([pair.corrcoef()[0, 1] for pair in strengths]))
+        return share.clamp(max=1)

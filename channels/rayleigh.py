@@ -1,0 +1,57 @@
+"""Independent unit-power Rayleigh processes, steady or with the Jakes spectrum."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import torch
+from scipy.special import j0
+
+from channels.backend import build, call, complex_gaussian, constant, impulse_responses, phy
+from channels.radio import Radio
+
+_SINUSOIDS = 64
+# Over longer spans a sum of sinusoids starts to show its lines, and holds less entropy than the process it mimics.
+_MOST_SINUSOID_CYCLES = 4.0
+
+
+def sionna_tdl(model: str, radio: Radio, antennas: int = 1) -> Any:
+    """Sionna's tapped delay line at this radio's settings."""
+    speed_mps = radio.speed_mps or 0.0
+    options = {"min_speed": speed_mps, "max_speed": speed_mps, "num_rx_ant": antennas, "num_sinusoids": _SINUSOIDS}
+    return build(phy.channel.tr38901.TDL, model, radio.delay_spread_ns * 1e-9, radio.carrier_hz, **options)
+
+
+def time_correlation(radio: Radio, lags_s: torch.Tensor) -> torch.Tensor:
+    """The Jakes correlation at these lags."""
+    return torch.from_numpy(j0(2 * math.pi * radio.doppler_hz * lags_s.double().numpy()))
+
+
+@lru_cache(maxsize=2)
+def _colouring(radio: Radio, times_s: tuple[float, ...]) -> torch.Tensor:
+    times = torch.tensor(times_s, dtype=torch.float64)
+    powers, shapes = torch.linalg.eigh(time_correlation(radio, times[:, None] - times))
+    return (shapes * powers.clamp(min=0).sqrt())[:, powers > 1e-10].to(torch.complex64)
+
+
+class RayleighTaps:
+    """A source of `taps` processes."""
+
+    def __init__(self, radio: Radio, taps: int) -> None:
+        self._radio, self._taps = radio, taps
+        if radio.speed_mps:
+            # The taps of Sionna's TDL-A are independent Jakes processes; each further antenna gives as many again.
+            self._amplitudes = constant(sionna_tdl("A", radio).mean_powers).sqrt()[:, None]
+            self._model = sionna_tdl("A", radio, math.ceil(taps / len(self._amplitudes)))
+        else:
+            self._model = build(phy.channel.RayleighBlockFading, 1, taps, 1, 1)
+
+    def __call__(self, count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
+        """[count, times, taps], or [count, 1, taps] if nothing moves."""
+        if not self._radio.speed_mps:
+            return call(lambda: self._model(count, 1)[0], seed=seed).reshape(count, 1, self._taps)
+        if self._radio.doppler_hz * times_s.max() > _MOST_SINUSOID_CYCLES:
+            colouring = _colouring(self._radio, tuple(times_s.tolist()))
+            return (complex_gaussian((count, self._taps, colouring.shape[1]), seed) @ colouring.T).mT
+        gains, _ = impulse_responses(self._model, times_s, seed, count)
+        return (gains / self._amplitudes).reshape(count, -1, len(times_s))[:, : self._taps].mT

@@ -1,0 +1,94 @@
+"""Ray-traced paths between places in a scene."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from channels.radio import Position
+
+_OLDEST_LLVM = 17
+
+
+@dataclass(frozen=True)
+class Rays:
+    """The paths of one link: complex gains, delays after the first, and unit vectors [paths, 3] leaving each end."""
+
+    gains: torch.Tensor
+    delays_s: torch.Tensor
+    departures: torch.Tensor
+    arrivals: torch.Tensor
+
+    @classmethod
+    def parse(cls, found: dict[str, list[float]]) -> "Rays":
+        column = {name: torch.tensor(values, dtype=torch.float64) for name, values in found.items()}
+
+        def direction(end: str) -> torch.Tensor:
+            zenith, azimuth = column[f"theta_{end}"], column[f"phi_{end}"]
+            return torch.stack([zenith.sin() * azimuth.cos(), zenith.sin() * azimuth.sin(), zenith.cos()], 1)
+
+        delays_s = column["delays_s"]
+        return cls(
+            torch.complex(column["real"], column["imag"]), delays_s - delays_s[:1], direction("t"), direction("r")
+        )
+
+
+@dataclass(frozen=True)
+class Tracing:
+    """One solve. The link serves both directions, since tracing it from the other end would not find the same paths."""
+
+    server_m: Position
+    device_m: Position
+    link: Rays
+    from_server: tuple[Rays, ...]
+    from_device: tuple[Rays, ...]
+
+
+def _environment() -> dict[str, str]:
+    """The process's environment, with Dr.Jit pointed at the newest LLVM installed unless the user chose one."""
+    found = {int(re.findall(r"\d+", path.name)[0]): path for path in Path("/usr/lib").glob("*/libLLVM[-.so]*[0-9]*")}
+    newest = {"DRJIT_LIBLLVM_PATH": str(found[max(found)])} if found else {}
+    return newest | dict(os.environ)
+
+
+def _ask(request: dict[str, Any]) -> dict[str, Any]:
+    if find_spec("sionna.rt") is None:
+        raise ValueError('ray-traced channels need Sionna RT: run `pip install ".[rt]"`')
+    with tempfile.TemporaryDirectory() as folder:
+        reply = Path(folder) / "paths.json"
+        command = [sys.executable, "-P", str(Path(__file__).with_name("ray_solver.py")), str(reply)]
+        done = subprocess.run(command, input=json.dumps(request), env=_environment(), capture_output=True, text=True)
+        if reply.exists():
+            return json.loads(reply.read_text())
+    last = (done.stderr.strip().splitlines() or ["no message"])[-1]
+    if done.returncode < 0 or "LLVM" in done.stderr:
+        raise OSError(
+            f"Sionna RT could not run ({last}). Without a GPU it needs LLVM {_OLDEST_LLVM} or newer: install it "
+            "(Debian: libllvm19), and point DRJIT_LIBLLVM_PATH at the library if it is not under /usr/lib"
+        )
+    raise ValueError(f"cannot trace the scene {request['scene']!r}: {last}")
+
+
+@lru_cache(maxsize=8)
+def trace(
+    scene: str, carrier_hz: float, server_m: Position | None, device_m: Position | None, listeners: tuple[Position, ...]
+) -> Tracing:
+    """Trace a built-in scene or an XML file. Places left as None are chosen so that the link has many paths."""
+    reply = _ask(
+        {"scene": scene, "carrier_hz": carrier_hz, "server": server_m, "device": device_m, "listeners": listeners}
+    )
+    if "error" in reply:
+        raise ValueError(reply["error"])
+    if not reply["link"]["real"]:
+        raise ValueError(f"no path joins {reply['server']} and {reply['device']} in {scene}: give other positions")
+    heard = (tuple(map(Rays.parse, reply[source])) for source in ("from_server", "from_device"))
+    return Tracing(tuple(reply["server"]), tuple(reply["device"]), Rays.parse(reply["link"]), *heard)

@@ -1,0 +1,43 @@
+"""Second-order statistics of the part of a channel that nobody can predict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+
+@dataclass(frozen=True)
+class Scattering:
+    """Independent complex Gaussian modes across the band, with the predictable part projected out."""
+
+    shapes: torch.Tensor
+    """Orthonormal [subcarriers, modes]."""
+    powers: torch.Tensor
+    """The mean power of a probe in each mode."""
+    exposure: Callable[[float], torch.Tensor]
+    """The share of each mode's power that a noiseless Eve could predict from this many wavelengths away."""
+    antennas: int = 1
+    """How many of the server's antennas fade independently."""
+    noise_margin: float = 0.0
+    """Further noise, as a multiple of the real noise, that codes should allow for where modes are not quite Gaussian."""
+    remark: str = ""
+    """Why there are no modes, if there are none."""
+
+    @classmethod
+    def none(cls, subcarriers: int, remark: str) -> "Scattering":
+        nothing = torch.zeros(0, dtype=torch.float64)
+        return cls(torch.zeros(subcarriers, 0, dtype=torch.complex64), nothing, lambda _: nothing, remark=remark)
+
+
+def principal_modes(covariance: torch.Tensor, without_constant: bool) -> tuple[torch.Tensor, torch.Tensor]:
+    """Eigenvectors and eigenvalues, strongest first, less those that are only rounding.
+
+    `without_constant` first removes the all-ones direction: a line of sight across frequency, or a mean over time.
+    """
+    total = float(covariance.diagonal().real.sum())
+    if without_constant:
+        covariance = covariance - covariance.mean(0, keepdim=True)
+        covariance = covariance - covariance.mean(1, keepdim=True)
+    powers, shapes = torch.linalg.eigh(covariance)
+    real = powers > 1e-9 * total
+    return shapes[:, real].flip(1).to(torch.complex64), powers[real].flip(0)

@@ -1,0 +1,106 @@
+"""The two ends of an agreement. Each sees its own samples and the public messages, and nothing else.
+
+The server sends an `Offer`; the device answers whether it could confirm it. Both work on batches of agreements.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+
+from keygen.hashing import toeplitz_hash
+from keygen.ledger import TAG_BITS, Ledger, NotEnoughEntropyError
+from keygen.reconciliation import Reconciler
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The server's public message. `diagonals` chooses the hash, whose first bits are the tag and the rest the key."""
+
+    hints: torch.Tensor
+    syndromes: tuple[torch.Tensor, ...]
+    diagonals: torch.Tensor
+    tag: torch.Tensor
+
+
+@dataclass(frozen=True)
+class Keys:
+    """One party's keys. `bits` is boolean [agreements, length], and holds zeros where `accepted` is false."""
+
+    bits: torch.Tensor = field(repr=False)
+    accepted: torch.Tensor
+    ledger: Ledger
+
+    def key(self, index: int = 0) -> bytes:
+        """One key, padded with zeros to whole bytes. A failed agreement has none."""
+        if not self.accepted[index]:
+            raise ValueError("the agreement failed: probe again")
+        return np.packbits(self.bits[index].numpy()).tobytes()
+
+
+def digest(reconciler: Reconciler, labels: torch.Tensor, diagonals: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The tag and the key of these labels."""
+    hashed = toeplitz_hash(reconciler.bits(labels), diagonals)
+    return hashed[:, :TAG_BITS], hashed[:, TAG_BITS:]
+
+
+class ServerHalf:
+    """Quantizes the server's samples into keys of `length` bits, which the ledger must cover."""
+
+    def __init__(
+        self, reconciler: Reconciler, ledger: Ledger, samples: torch.Tensor, length: int, generator: torch.Generator
+    ) -> None:
+        if not 0 < length <= ledger.secret_bits:
+            raise NotEnoughEntropyError(f"the budget allows {ledger.secret_bits} bits, not {length}", None)
+        labels, hints = reconciler.quantize(samples)
+        shape = (len(samples), ledger.raw_bits + TAG_BITS + length - 1)
+        diagonals = torch.randint(2, shape, generator=generator, dtype=torch.uint8).bool()
+        tag, self._bits = digest(reconciler, labels, diagonals)
+        self._ledger = ledger
+        self.offer = Offer(hints, reconciler.syndromes(labels), diagonals, tag)
+
+    def finish(self, accepted: torch.Tensor) -> Keys:
+        """The keys that the device's answer confirms."""
+        return Keys(self._bits & accepted[:, None], accepted, self._ledger)
+
+
+class DeviceHalf:
+    """Decodes the server's labels from the device's samples."""
+
+    def __init__(self, reconciler: Reconciler, ledger: Ledger, samples: torch.Tensor) -> None:
+        self._reconciler, self._ledger, self._samples = reconciler, ledger, samples
+
+    def answer(self, offer: Offer) -> Keys:
+        """The device's keys. Their `accepted` is its public answer."""
+        labels = self._reconciler.recover(self._samples, offer.hints, offer.syndromes)
+        tag, bits = digest(self._reconciler, labels, offer.diagonals)
+        accepted = (tag == offer.tag).all(1)
+        return Keys(bits & accepted[:, None], accepted, self._ledger)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Both parties' keys, and the offer that everyone heard."""
+
+    device: Keys
+    server: Keys
+    offer: Offer = field(repr=False)
+
+    @property
+    def mismatched(self) -> torch.Tensor:
+        """Where different keys were accepted as equal. Only a referee can know."""
+        return (self.device.bits != self.server.bits).any(1)
+
+
+def exchange(
+    reconciler: Reconciler,
+    ledger: Ledger,
+    device: torch.Tensor,
+    server: torch.Tensor,
+    length: int,
+    generator: torch.Generator,
+) -> Agreement:
+    """Run both halves on their samples [agreements, ledger.samples], over an error-free public channel."""
+    server_half = ServerHalf(reconciler, ledger, server, length, generator)
+    device_keys = DeviceHalf(reconciler, ledger, device).answer(server_half.offer)
+    return Agreement(device_keys, server_half.finish(device_keys.accepted), server_half.offer)

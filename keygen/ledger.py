@@ -1,0 +1,44 @@
+"""The account that decides how long a key may be."""
+
+import math
+from dataclasses import asdict, dataclass
+
+TAG_BITS = 32
+MARGIN_BITS = 64
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Every bit of one agreement, from the quantizer's output down to the key."""
+
+    probes: int
+    """Pilot symbols spent each way."""
+    samples: int
+    """Independent real samples that were quantized."""
+    raw_bits: int
+    """The length of their labels."""
+    entropy_bits: float
+    """Min-entropy of the labels, given the public hints."""
+    eve_bits: float
+    """How much of that Eve could know."""
+    syndrome_bits: int
+    """Disclosed to reconcile."""
+    tag_bits: int = TAG_BITS
+    margin_bits: int = MARGIN_BITS
+
+    @property
+    def secret_bits(self) -> int:
+        """The longest key allowed."""
+        spent = self.eve_bits + self.syndrome_bits + self.tag_bits + self.margin_bits
+        return max(0, math.floor(self.entropy_bits - spent + 1e-3))  # The slack absorbs rounding in the quadrature.
+
+    def as_dict(self) -> dict[str, float]:
+        return {**asdict(self), "secret_bits": self.secret_bits}
+
+
+class NotEnoughEntropyError(ValueError):
+    """A key was refused. `more_probes` is how many more would allow it, or None if no number would."""
+
+    def __init__(self, message: str, more_probes: int | None) -> None:
+        super().__init__(message)
+        self.more_probes = more_probes

@@ -1,0 +1,1 @@
+"""Keys from measured traces, whose statistics must be estimated from the trace itself."""

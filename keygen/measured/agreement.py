@@ -1,0 +1,99 @@
+"""The agreement of `keygen.halves`, on a measured trace."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from channels.seeds import torch_stream
+from keygen.construction import equivocation_bits, level_profiles
+from keygen.entropy import renyi_entropies
+from keygen.halves import Agreement, exchange
+from keygen.ledger import Ledger
+from keygen.measured.guessability import min_entropies
+from keygen.measured.innovations import FEWEST_PROBES, Innovations, Trace, innovations
+from keygen.posterior import CellTable, Posterior
+from keygen.quantizers import Cells, MultiBit
+from keygen.reconciliation import Group, Reconciler
+
+# One sign bit from each sample: with more, a short trace could not show how guessable they are. Hints of magnitude
+# and a guard band suit a trace whose variance wanders; hints of place within the half-line suit a steady one.
+_CHOICES = (
+    Cells(edges=(-1.2, -0.5, 0.5, 1.2), labels=(0, 0, 0, 1, 1), hints=(2, 1, 0, 1, 2)),
+    MultiBit(max_bits=1).cells(0),
+)
+_CORRELATIONS = tuple(math.sqrt(1 - 10 ** (-quality_db / 10)) for quality_db in np.arange(20, 2.9, -0.25))
+_DEAREST_BIT = 0.6  # A mode that needs more than this disclosed for each bit is left out.
+_SUREST_LOGIT = 5.0  # Real traces hold outliers that no Gaussian model expects.
+_STANDARD_ERRORS = 2.5  # Of the device's doubt over the whole key, which all modes share.
+
+
+@dataclass(frozen=True)
+class TraceOutcome:
+    """The ledger, the agreement if the ledger allowed one, and the modes of `series` that it drew on."""
+
+    ledger: Ledger
+    agreement: Agreement | None
+    series: Innovations
+    modes: np.ndarray
+
+    @property
+    def secret_bits(self) -> int:
+        """The length of the confirmed key, or zero."""
+        return self.ledger.secret_bits if self.agreement is not None and self.agreement.device.accepted.all() else 0
+
+
+def _safe_correlation(device: torch.Tensor, server: torch.Tensor, cells: Cells, errors: float) -> float | None:
+    """The highest correlation whose Gaussian model is no more hopeful than the device's measured doubt."""
+    if len(server) < FEWEST_PROBES:
+        return None
+    table = CellTable(cells)
+    bits, hints = table.quantize(server)
+    for correlation in _CORRELATIONS:
+        modelled = equivocation_bits(level_profiles(cells, correlation, True))
+        if modelled > _DEAREST_BIT * renyi_entropies(cells, 0.0)[0]:
+            break
+        logits = Posterior(table, device, hints, correlation).logits(0, bits)
+        doubt = F.binary_cross_entropy_with_logits(logits, bits.float(), reduction="none") / math.log(2)
+        if modelled >= doubt.mean() + errors * doubt.std() / math.sqrt(len(doubt)):
+            return correlation
+    return None
+
+
+class _Design:
+    """The modes, codes and ledger that one choice of cells gives."""
+
+    def __init__(self, series: Innovations, cells: Cells, probes: int) -> None:
+        device, server = (torch.from_numpy(values[series.fresh].T).float() for values in (series.device, series.server))
+
+        def usable(errors: float) -> dict[int, Group]:
+            found = (_safe_correlation(*pair, cells, errors) for pair in zip(device, server, strict=True))
+            return {mode: Group(server.shape[1], value, cells) for mode, value in enumerate(found) if value is not None}
+
+        groups = usable(_STANDARD_ERRORS / math.sqrt(max(1, len(usable(_STANDARD_ERRORS)))))
+        self.modes, self.reconciler = (
+            np.array(list(groups), dtype=int),
+            Reconciler(list(groups.values()), True, _SUREST_LOGIT),
+        )
+        self.device, self.server = (values[self.modes].reshape(1, -1) for values in (device, server))
+
+        table = CellTable(cells)
+        bits, hints = table.quantize(torch.from_numpy(series.server[:, self.modes]).float())
+        undisclosed = table.labels.any(1)[hints].numpy() & series.fresh[:, None]
+        alone, with_eve = min_entropies(series, self.modes, bits.numpy(), hints.numpy(), undisclosed)
+        count = self.server.numel()
+        self.ledger = Ledger(probes, count, count, alone, alone - with_eve, self.reconciler.syndrome_bits)
+
+
+def agree_on_trace(trace: Trace, seed: int = 0) -> TraceOutcome:
+    """One key, of all the bits that the trace supports. The statistics fitted to the trace are treated as public."""
+    series = innovations(trace)
+    designs = (_Design(series, cells, len(trace.server)) for cells in _CHOICES)
+    design = max(designs, key=lambda item: item.ledger.entropy_bits - item.ledger.syndrome_bits)
+    ledger, agreement = design.ledger, None
+    if ledger.secret_bits:
+        generator = torch_stream(seed, "hash")
+        agreement = exchange(design.reconciler, ledger, design.device, design.server, ledger.secret_bits, generator)
+    return TraceOutcome(ledger, agreement, series, design.modes)

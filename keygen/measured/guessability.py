@@ -1,0 +1,86 @@
+"""Min-entropy without a model: how often the best of several predictors guesses a bit that it was not fitted on."""
+
+import math
+
+import numpy as np
+from scipy.signal import correlate
+from scipy.special import betaincinv
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, cross_val_predict
+
+from keygen.measured.innovations import Innovations
+
+_CONFIDENCE = 0.99
+_FOLDS = 4
+_FEWEST_BITS = 96
+
+
+def _delayed(values: np.ndarray, lag: int) -> np.ndarray:
+    """Row t holds row t - lag, or zero where there is none."""
+    source = np.arange(len(values)) - lag
+    return values[source.clip(0, len(values) - 1)] * ((source >= 0) & (source < len(values)))[:, None]
+
+
+def _strongest_lags(target: np.ndarray, other: np.ndarray, past_only: bool) -> list[int]:
+    strength = sum(np.square(correlate(a, b, method="fft")) for a, b in zip(target.T, other.T, strict=True))
+    lags = np.arange(1 - len(target), len(target))
+    return lags[np.argsort(-strength * (lags > 0 if past_only else 1))[:3]].tolist()
+
+
+def _own_clues(series: Innovations, modes: np.ndarray, hints: np.ndarray) -> list[np.ndarray]:
+    """The public hints and, generously, all the server's earlier values: the recent ones and the most alike."""
+    server, step = series.server[:, modes], series.expected_step[:, modes]
+    return [
+        *(_delayed(hints, lag) for lag in (0, -1, -2)),
+        *(_delayed(server, lag) for lag in (1, 2, 3, 4, *_strongest_lags(server, server, past_only=True))),
+        *(_delayed(server.T, lag).T for lag in (1, 2, 3)),
+        step,
+        step % 1,  # Readings in whole decibels leave the surprise on a lattice, which this places.
+        np.broadcast_to(modes, server.shape),
+    ]
+
+
+def _eve_clues(server: np.ndarray, eve: np.ndarray, modes: np.ndarray) -> list[np.ndarray]:
+    """Her readings around the same time and at the lags that fit best, and her best linear mix of all modes."""
+    lags = (*range(-2, 3), *_strongest_lags(server, eve[:, modes], past_only=False))
+    mixed = cross_val_predict(Ridge(), eve, server, cv=KFold(_FOLDS)).reshape(server.shape)
+    return [*(_delayed(eve[:, modes], lag) for lag in lags), mixed]
+
+
+def _hits(clues: np.ndarray, bits: np.ndarray) -> int:
+    """The most right guesses by a constant, by one clue's sign, by a linear rule or by boosted trees."""
+    signs = np.c_[clues > 0, np.ones(len(bits), dtype=bool)]
+    signs = np.c_[signs, ~signs]
+    guesses = np.zeros((3, len(bits)), dtype=bool)
+    for fitted, held in KFold(_FOLDS).split(clues):
+        booster = HistGradientBoostingClassifier(max_iter=60, max_depth=5, early_stopping=False, random_state=0)
+        guesses[:, held] = (
+            signs[held, (signs[fitted] == bits[fitted, None]).sum(0).argmax()],
+            Ridge().fit(clues[fitted], bits[fitted]).predict(clues[held]) > 0.5,
+            booster.fit(clues[fitted], bits[fitted]).predict(clues[held]),
+        )
+    return int(max(*(guesses == bits).sum(1), bits.sum(), (~bits).sum()))
+
+
+def min_entropies(
+    series: Innovations, modes: np.ndarray, bits: np.ndarray, hints: np.ndarray, counted: np.ndarray
+) -> tuple[float, float]:
+    """Min-entropy of the `counted` ones among `bits` [probes, modes]: given the hints, and given Eve's readings too.
+
+    Each bit counts for -log2 of the upper confidence limit of the best guessing rate.
+    """
+    targets = bits[counted].astype(bool)
+    if len(targets) < _FEWEST_BITS:
+        return 0.0, 0.0
+
+    def entropy(clues: list[np.ndarray]) -> float:
+        hits = _hits(np.stack([clue[counted] for clue in clues], 1), targets)
+        rate = betaincinv(hits + 1, len(targets) - hits, _CONFIDENCE) if hits < len(targets) else 1.0
+        return len(targets) * math.log2(1 / rate)
+
+    clues = _own_clues(series, modes, hints)
+    alone = entropy(clues)
+    if series.eve is None:
+        return alone, alone
+    return alone, min(alone, entropy(clues + _eve_clues(series.server[:, modes], series.eve, modes)))

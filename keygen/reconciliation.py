@@ -1,0 +1,120 @@
+"""Multi-level reconciliation: one polar code for each bit of the labels, decoded from the lowest bit up."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+
+from channels.codes import PolarCode
+from channels.seeds import torch_stream
+from keygen.construction import decision_errors, level_profiles
+from keygen.posterior import MAX_LOGIT, CellTable, Posterior
+from keygen.quantizers import Cells
+
+FAILURE_BOUND = 0.006  # The union bound on a failed agreement that the codes are designed to.
+_LONGEST_BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Group:
+    """`count` consecutive samples that share their statistics and their cells."""
+
+    count: int
+    correlation: float
+    cells: Cells
+
+
+@dataclass(frozen=True)
+class _Level:
+    """One bit of the labels: the samples that have it, shuffled, and the code of each of their `blocks`."""
+
+    samples: torch.Tensor
+    blocks: int
+    code: PolarCode
+
+    def to_blocks(self, values: torch.Tensor, filler: float) -> torch.Tensor:
+        dealt = F.pad(values[:, self.samples], (0, -len(self.samples) % self.blocks), value=filler)
+        blocks = dealt.reshape(len(values) * self.blocks, -1)
+        return F.pad(blocks, (0, len(self.code.frozen) - blocks.shape[1]), value=filler)
+
+    def from_blocks(self, blocks: torch.Tensor) -> torch.Tensor:
+        used = math.ceil(len(self.samples) / self.blocks)
+        return blocks[:, :used].reshape(-1, self.blocks * used)[:, : len(self.samples)]
+
+
+class Reconciler:
+    """The public design that both ends follow for samples [agreements, total count of the groups].
+
+    The decoder trusts no sample beyond `surest_logit`, which guards it against outliers.
+    """
+
+    def __init__(self, groups: Sequence[Group], soft: bool, surest_logit: float = MAX_LOGIT) -> None:
+        self._groups, self._soft, self._surest_logit = groups, soft, surest_logit
+        self._counts, self._tables = [group.count for group in groups], [CellTable(group.cells) for group in groups]
+        depth = torch.tensor([group.cells.bits for group in groups for _ in range(group.count)])
+        layouts, errors = [], []
+        for level in range(max((table.bits for table in self._tables), default=0)):
+            samples = (depth > level).nonzero()[:, 0]
+            blocks = math.ceil(len(samples) / _LONGEST_BLOCK)
+            deep = [group for group in groups if group.cells.bits > level]
+            total = torch.stack([g.count * level_profiles(g.cells, g.correlation, soft)[level] for g in deep]).sum(0)
+            errors.append(blocks * decision_errors(total / len(samples), math.ceil(len(samples) / blocks)))
+            layouts.append(
+                (samples[torch.randperm(len(samples), generator=torch_stream(level, "interleaver"))], blocks)
+            )
+        # Inputs of all levels are left to the decoder, safest first, until their errors add up to the bound.
+        ordered = torch.cat([torch.zeros(0), *errors]).sort()
+        frozen = torch.empty(len(ordered.indices), dtype=torch.bool)
+        frozen[ordered.indices] = ordered.values.cumsum(0) > FAILURE_BOUND
+        codes = map(PolarCode, frozen.split_with_sizes([len(item) for item in errors]))
+        self._levels = [_Level(*layout, code) for layout, code in zip(layouts, codes, strict=True)]
+
+    @property
+    def syndrome_bits(self) -> int:
+        return sum(level.blocks * int(level.code.frozen.sum()) for level in self._levels)
+
+    def quantize(self, samples: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The label and the hint of each sample."""
+        parts = [table.quantize(part) for table, part in zip(self._tables, samples.split(self._counts, 1), strict=True)]
+        return torch.cat([labels for labels, _ in parts], 1), torch.cat([hints for _, hints in parts], 1)
+
+    def bits(self, labels: torch.Tensor) -> torch.Tensor:
+        """All the bits of the labels, as one boolean string for each agreement."""
+        return torch.cat([(labels[:, level.samples] >> index) % 2 == 1 for index, level in enumerate(self._levels)], 1)
+
+    def syndromes(self, labels: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """What the server discloses at each level: [agreements, bits]."""
+        return tuple(
+            level.code.syndrome(level.to_blocks((labels >> index) % 2, 0)).unflatten(0, (-1, level.blocks)).flatten(1)
+            for index, level in enumerate(self._levels)
+        )
+
+    def recover(
+        self,
+        observed: torch.Tensor,
+        hints: torch.Tensor,
+        syndromes: Sequence[torch.Tensor],
+        correlations: Sequence[float] | None = None,
+    ) -> torch.Tensor:
+        """The server's labels, as best decoded from `observed`. Anyone but the device gives their own `correlations`."""
+        strengths = correlations or [group.correlation for group in self._groups]
+        parts = zip(self._tables, observed.split(self._counts, 1), hints.split(self._counts, 1), strengths, strict=True)
+        posteriors = [Posterior(*part, soft=self._soft or correlations is not None) for part in parts]
+        labels = torch.zeros(observed.shape, dtype=torch.long)
+        for index, (level, syndrome) in enumerate(zip(self._levels, syndromes, strict=True)):
+            known = labels.split(self._counts, 1)
+            logits = torch.cat(
+                [posterior.logits(index, part) for posterior, part in zip(posteriors, known, strict=True)], 1
+            )
+            by_block = syndrome.unflatten(1, (level.blocks, -1)).flatten(0, 1)
+            labels[:, level.samples] += (
+                level.from_blocks(
+                    level.code.decode(
+                        level.to_blocks(logits.clamp(-self._surest_logit, self._surest_logit), -MAX_LOGIT), by_block
+                    )
+                )
+                * 2**index
+            )
+        return labels

@@ -1,0 +1,25 @@
+"""Result rows for one measured trace."""
+
+import numpy as np
+
+from keygen.measured.agreement import TraceOutcome
+from sim.statistics import Estimate, Row, clustered_mean
+
+_STRETCHES = 30  # Probes close in time are not independent, so intervals resample whole stretches of the trace.
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    return values > np.median(values, axis=0)
+
+
+def trace_rows(outcome: TraceOutcome) -> list[Row]:
+    """Each party's disagreement with the server on the signs of the decorrelated samples, and the key's length."""
+    series, modes = outcome.series, outcome.modes if len(outcome.modes) else [0]
+    stretch = np.arange(len(series.server)) * _STRETCHES // len(series.server)
+    rows = [
+        clustered_mean((_bits(values) != _bits(series.server))[:, modes].mean(1), stretch).row("kdr", party=party)
+        for party, values in (("device", series.device), ("eve", series.eve))
+        if values is not None
+    ]
+    rows.insert(1, Estimate.exact(outcome.secret_bits, 1).row("secret_bits", party="device"))
+    return rows
