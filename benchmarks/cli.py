@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import fig7, jscc, kdr_vs_snr, key_rate, plot, trace_keys
+from benchmarks import fig7, jscc, kdr_vs_snr, key_rate, plot, speed, trace_keys
 from sim.cli import Render, Train
 from sim.command import run_command
 
@@ -12,6 +12,7 @@ COMMANDS = {
     "trace_keys": trace_keys.Command,
     "fig7": fig7.Command,
     "jscc": jscc.Command,
+    "speed": speed.Command,
     "plot": plot.Command,
     "render": Render,
     "train": Train,

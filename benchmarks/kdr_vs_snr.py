@@ -52,7 +52,7 @@ class Command(EveSettings):
                 eve_snr_db=self.eve_snr_db,
                 seed=self.seed,
             )
-        note = f"Raw sign bits against the server's; {self.radio.csi} estimates; {self.trials:,} probes a point; 95% intervals."
+        note = f"Sign bits of {self.radio.csi.upper()} estimates; {self.trials:,} probes a point; 95% intervals."
         table = run.finish(rows, note, backend=BACKEND)
         run.show(table[table["metric"] == "kdr"], ["snr_db"])
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from channels.bridge import call_tensorflow
+from channels.bridge import call_tensorflow, to_tensorflow
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
@@ -29,6 +29,11 @@ def call(function: Callable[..., Any], *inputs: torch.Tensor, seed: int | None =
         if seed is not None:
             phy.config.seed = seed
         return function(*inputs) if BACKEND == "torch" else call_tensorflow(function, *inputs)
+
+
+def native(tensor: torch.Tensor) -> Any:
+    """A PyTorch tensor as the kind that Sionna's objects hold."""
+    return tensor if BACKEND == "torch" else to_tensorflow(tensor)
 
 
 def constant(value: Any) -> torch.Tensor:

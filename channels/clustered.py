@@ -6,12 +6,12 @@ Eve near the device is a further element of the device's array, so she meets the
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import torch
 
-from channels.backend import build, call, impulse_responses, phy
+from channels.backend import build, call, impulse_responses, native, phy
 from channels.fading import steering
 from channels.geometry import eve_array, open_ground
 from channels.radio import Radio
@@ -30,7 +30,7 @@ def _line_array(radio: Radio, places_wavelengths: Sequence[float]) -> Any:
     array = build(phy.channel.tr38901.AntennaArray, 1, len(places_wavelengths), "single", "V", "omni", radio.carrier_hz)
     # Sionna spaces elements evenly about their centre, which would move the device whenever Eve moved.
     places_m = torch.tensor([[0.0, place * radio.wavelength_m, 0.0] for place in places_wavelengths])
-    call(lambda places: setattr(array, "_ant_pos", places) or places, places_m)
+    array._ant_pos = native(places_m)
     return array
 
 
@@ -50,15 +50,17 @@ def _model(name: str, radio: Radio, places: tuple[float, ...], antennas: int, co
     layout = open_ground(radio)
     rows = (layout.device_m, layout.server_m, (0, 0, 0), (0, 0, 0), (speed_mps, 0, 0))
     topology = [torch.tensor(row, dtype=torch.float32).repeat(count, 1, 1) for row in rows]
+    topology.append(torch.zeros(count, 1))  # Outdoors.
+
+    def place(*tensors: Any) -> Any:
+        cell.set_topology(*tensors[:-1], in_state=tensors[-1] > 0)
+        return tensors[0]
 
     def drop(count: int, times_s: torch.Tensor, seed: int) -> tuple[torch.Tensor, torch.Tensor]:
-        def place(*tensors: Any) -> Any:
-            cell.set_topology(*tensors[:-1], in_state=tensors[-1] > 0)
-            return tensors[0]
-
-        call(place, *topology, torch.zeros(count, 1), seed=derive_seed(seed, "large scale"))
+        call(place, *topology, seed=derive_seed(seed, "large scale"))
         return impulse_responses(cell, times_s, seed)
 
+    call(place, *topology, seed=0)  # The first placement draws more than later ones, so no drop may be the first.
     return drop
 
 
@@ -121,12 +123,12 @@ class ClusteredFading:
         varied = not self._name.startswith("cdl")
         dependable = self._dependable_share(shapes, powers) if varied else 1.0
 
-        @lru_cache
+        @cache
         def exposure(distance: float) -> torch.Tensor:
             heard = self._heard_share(shapes, distance, varied) if math.isfinite(distance) else torch.zeros_like(powers)
             return 1 - dependable * (1 - heard)
 
-        return Scattering(shapes, powers, exposure, noise_margin=2.0 if varied else 0.0)
+        return Scattering(shapes, powers, exposure, scan_points=9, noise_margin=2.0 if varied else 0.0)
 
     def _dependable_share(self, shapes: torch.Tensor, powers: torch.Tensor) -> torch.Tensor:
         """Drops differ in their paths' delays and powers, which Eve may know. Count only what nine in ten offer."""

@@ -114,7 +114,8 @@ class RayTracedFading:
         grid = tuple((x, y, device_m[2]) for y in y_m.tolist() for x in x_m.tolist())
         tracing = trace(self.scene, self._radio.carrier_hz, server_m, device_m, grid)
         link, *heard = (
-            rays.gains @ steering(rays.delays_s, self._radio).cdouble() for rays in (tracing.link, *tracing.from_server)
+            rays.gains @ steering(rays.delays_s, self._radio).to(torch.complex128)
+            for rays in (tracing.link, *tracing.from_server)
         )
         probes = torch.stack(heard)
         noise = len(link) * self._link_power / db_to_linear(snr_db)

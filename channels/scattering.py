@@ -18,10 +18,17 @@ class Scattering:
     """The share of each mode's power that a noiseless Eve could predict from this many wavelengths away."""
     antennas: int = 1
     """How many of the server's antennas fade independently."""
+    scan_points: int = 201
+    """How finely `exposure_beyond` searches."""
     noise_margin: float = 0.0
-    """Further noise, as a multiple of the real noise, that codes should allow for where modes are not quite Gaussian."""
+    """Further noise, in multiples of the real one, that codes should allow for where modes are not quite Gaussian."""
     remark: str = ""
     """Why there are no modes, if there are none."""
+
+    def exposure_beyond(self, distance_wavelengths: float) -> torch.Tensor:
+        """`exposure` at Eve's best place that is no nearer. It fades in ripples, so that is within a wavelength."""
+        steps = (index / (self.scan_points - 1) for index in range(self.scan_points))
+        return torch.stack([self.exposure(distance_wavelengths + step) for step in steps]).amax(0)
 
     @classmethod
     def none(cls, subcarriers: int, remark: str) -> "Scattering":

@@ -1,7 +1,3 @@
-from .raw import kdr as kdr
-from .raw import raw_key as raw_key
-from .raw import sign_bits as sign_bits
-from .raw import sign_kdr as sign_kdr
 from .agreement import agree_key as agree_key
 from .agreement import plan_key as plan_key
 from .halves import Agreement as Agreement
@@ -14,4 +10,8 @@ from .quantizers import GuardBand as GuardBand
 from .quantizers import MultiBit as MultiBit
 from .quantizers import Quantizer as Quantizer
 from .quantizers import Sign as Sign
+from .raw import kdr as kdr
+from .raw import raw_key as raw_key
+from .raw import sign_bits as sign_bits
+from .raw import sign_kdr as sign_kdr
 from .source import Source as Source

@@ -19,8 +19,9 @@ def renyi_entropies(cells: Cells, eve_correlation: float) -> torch.Tensor:
     if eve_correlation > _HOPELESS:
         return torch.zeros_like(ORDERS)
     table, noise = CellTable(cells), math.sqrt(1 - eve_correlation**2)
-    steps = math.ceil(5 * eve_correlation / (0.25 * noise)) + 8 if eve_correlation else 0
-    heard = torch.linspace(-6, 6, 2 * steps + 1, dtype=torch.float64)[:, None, None]
+    # An even number of points misses the kink at zero, which makes the quadrature err on Eve's side.
+    points = 2 * (math.ceil(20 * eve_correlation / noise) + 16) if eve_correlation else 1
+    heard = torch.linspace(-6, 6, points, dtype=torch.float64)[:, None, None]
     weight = (-heard.square() / 2).softmax(0)
     in_cell = interval_probability(*((side - eve_correlation * heard) / noise for side in (table.low, table.high)))
     joint = in_cell.new_zeros(*in_cell.shape[:2], 2**cells.bits).scatter_add(

@@ -77,11 +77,11 @@ class MultiBit:
     """
 
     max_bits: int = 10
-    hint_bits: int = 3
+    hint_bits: int = 2
     soft: bool = True
 
     def cells(self, correlation: float) -> Cells:
         noise = math.sqrt(1 - correlation**2)
-        # The narrowest labelled cell spans 1.2 to 2.4 noise deviations. A finer bit would all be disclosed.
-        bits = min(max(math.floor(math.log2(math.sqrt(2 * math.pi) / (1.2 * noise))), 1), self.max_bits)
+        # The narrowest labelled cell spans 0.6 to 1.2 noise deviations. A finer bit would all be disclosed.
+        bits = min(max(math.floor(math.log2(math.sqrt(2 * math.pi) / (0.6 * noise))), 1), self.max_bits)
         return _equally_likely(bits, self.hint_bits)

@@ -98,7 +98,7 @@ class Reconciler:
         syndromes: Sequence[torch.Tensor],
         correlations: Sequence[float] | None = None,
     ) -> torch.Tensor:
-        """The server's labels, as best decoded from `observed`. Anyone but the device gives their own `correlations`."""
+        """The server's labels, as best decoded from `observed`. Anyone but the device gives `correlations`."""
         strengths = correlations or [group.correlation for group in self._groups]
         parts = zip(self._tables, observed.split(self._counts, 1), hints.split(self._counts, 1), strengths, strict=True)
         posteriors = [Posterior(*part, soft=self._soft or correlations is not None) for part in parts]

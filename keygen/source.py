@@ -13,7 +13,6 @@ from channels.scattering import principal_modes
 from channels.snr import noise_variance
 
 DEFAULT_GUARD_WAVELENGTHS = 2.0
-_GUARD_SCAN = (0.0, 0.06, 0.12, 0.18, 0.25, 0.31, 0.37, 0.43, 0.5, 1.0)  # Correlation ripples every half wavelength.
 _FAULT_DEVIATIONS = 3.0  # Reconciliation is designed for hardware faults of this many standard deviations.
 
 
@@ -44,6 +43,7 @@ class Source:
             )
         self._noise = noise_variance(snr_db) + interference_variance(self.radio)
         self._time_modes = lru_cache(maxsize=4)(self._find_time_modes)
+        self._exposure_beyond = lru_cache(self.scattering.exposure_beyond)
 
     @property
     def no_key_cause(self) -> str:
@@ -53,7 +53,8 @@ class Source:
     def _find_time_modes(self, rounds: int) -> tuple[torch.Tensor | None, torch.Tensor, torch.Tensor]:
         """Shapes (None if probes are independent), powers, and the covariance of each across the probe gap."""
         if self.radio.speed_mps is None:
-            return None, *torch.ones(2, rounds, dtype=torch.float64)
+            ones = torch.ones(rounds, dtype=torch.float64)
+            return None, ones, ones
         times_s = torch.arange(rounds, dtype=torch.float64) * self.radio.probe_interval_ms * 1e-3
         lags_s = times_s[:, None] - times_s
         # The mean over the run is dropped: it may be as old as the last agreement, or older.
@@ -67,7 +68,7 @@ class Source:
         if self.radio.hardware.ideal:
             return torch.zeros_like(self.scattering.powers)
         errors = Faults.each_alone(self.radio, _FAULT_DEVIATIONS).reciprocity_error() - 1
-        seen = (errors[:, :, None].conj() * self.scattering.shapes).cdouble()
+        seen = (errors[:, :, None].conj() * self.scattering.shapes).to(torch.complex128)
         return (seen.conj() * (self.channel.fading.covariance() @ seen)).real.sum((0, 1))
 
     def spread(self, by_frequency: torch.Tensor, by_time: torch.Tensor) -> torch.Tensor:
@@ -85,14 +86,8 @@ class Source:
 
     def exposure(self, rounds: int, distance_wavelengths: float, or_further: bool) -> torch.Tensor:
         """The share of each mode's channel that a noiseless Eve could predict from that distance, or from beyond it."""
-        steps = _GUARD_SCAN if or_further else (0.0,)
-        shares = torch.stack([self.scattering.exposure(distance_wavelengths + step) for step in steps]).amax(0)
-        # The scan may step over the top of a ripple, by at most this much.
-        slack = 1 / math.cos(math.pi * 0.07) ** 2 if or_further else 1.0
-        top = torch.maximum(
-            self.scattering.exposure(distance_wavelengths), torch.minimum(shares * slack, (1 + shares) / 2)
-        )
-        return self.spread(top, torch.ones_like(self._time_modes(rounds)[1]))
+        shares = (self._exposure_beyond if or_further else self.scattering.exposure)(distance_wavelengths)
+        return self.spread(shares, torch.ones_like(self._time_modes(rounds)[1]))
 
     def project(self, estimates: torch.Tensor) -> torch.Tensor:
         """Estimates [..., rounds, antennas, subcarriers] as complex modes [..., modes]."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from sentence_transformers import SentenceTransformer
@@ -49,11 +50,18 @@ def contrastive_loss(anchors: torch.Tensor, positives: torch.Tensor, temperature
 
 
 class Threshold(nn.Module):
-    """The least best score at which a scene counts as private, for 1, 2 and 3 or more devices."""
+    """The least best score at which a scene counts as private, by number of devices and by SNR.
+
+    Noise garbles captions into ones that match nothing, so one fixed threshold would clear private scenes.
+    """
+
+    SNRS_DB = (-6.0, -3.0, 0.0, 3.0, 6.0, 9.0, 12.0, 18.0)
 
     def __init__(self) -> None:
         super().__init__()
-        self.by_devices = nn.Buffer(torch.zeros(3))
+        self.table = nn.Buffer(torch.zeros(3, len(self.SNRS_DB)))
 
-    def forward(self, devices: int) -> float:
-        return float(self.by_devices[min(devices, len(self.by_devices)) - 1])
+    def forward(self, devices: int, snrs_db: torch.Tensor) -> torch.Tensor:
+        """One threshold for each scene's SNR. More than three devices are treated as three."""
+        row = self.table[min(devices, len(self.table)) - 1]
+        return torch.as_tensor(np.interp(snrs_db.cpu().numpy(), self.SNRS_DB, row.cpu().numpy())).to(snrs_db)

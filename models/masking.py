@@ -30,7 +30,7 @@ class HoleDetector(nn.Module):
             nn.PixelUnshuffle(4),
             nn.Conv2d(48, width, 3, padding=1),
             nn.SiLU(),
-            nn.Conv2d(width, width, 3, padding=2, dilation=2),
+            nn.Conv2d(width, width, 3, padding=1),
             nn.SiLU(),
             nn.Conv2d(width, width, 3, padding=1),
             nn.SiLU(),

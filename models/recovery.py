@@ -65,7 +65,8 @@ class DiffusionRecoverer:
             portrait = self._portraits.to(images.device)[identities]
         with autocast(images.device):
             text = self._denoiser.read(captions)
-        painted = self._sample(Guidance(*canvas.split([3, 1, 1], 1), portrait, text), generator)
+        background, mask, hole = canvas.split([3, 1, 1], 1)
+        painted = self._sample(Guidance(background, mask, hole, portrait, text), generator)
         placed = torch.stack(
             [window.place(item, *masks.shape[1:]) for window, item in zip(windows, painted, strict=True)]
         )

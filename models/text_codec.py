@@ -23,10 +23,18 @@ TOKENS = 24  # Every message has this many, padding included, so that no length 
 SYMBOLS_PER_TOKEN = 16
 _WIDTH, _CODE = 48, 64
 _GUESSES = 4
+_OFFSET = 3.0
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
+
+
+def _rectify(mlp: Any, pick: torch.Tensor, combine: torch.Tensor, bias: float) -> None:
+    """Make the first outputs of an `_mlp` a `combine`d mix of the positive and negative parts of `pick`ed inputs."""
+    first, last, parts = mlp[0], mlp[2], len(pick)
+    first.weight[: 2 * parts], first.bias[: 2 * parts] = torch.cat([pick, -pick]), 0.0
+    last.weight.zero_()[:parts, : 2 * parts], last.bias[:parts] = combine, bias
 
 
 def _t5() -> Any:
@@ -143,3 +151,23 @@ class TextCodec(nn.Module):
     def __init__(self, key_bits: int) -> None:
         super().__init__()
         self.encoder, self.decoder = TextEncoder(key_bits), TextDecoder(key_bits)
+
+    @torch.no_grad()
+    def start_with_sign_flips(self) -> None:
+        """Set the layers so that each key bit flips the sign of one real symbol, and the receiver flips it back.
+
+        From random weights Algorithm 1 only learns to ignore the key. The paper's layers can do better, because
+        |f + c k| - c = f k for a key bit k of +1 or -1 and a large enough c. Training is free to leave this start.
+        """
+        reader, parts = self.decoder.reader, 2 * SYMBOLS_PER_TOKEN
+        assert reader.decryptor is not None
+        identity = torch.eye(parts, _WIDTH)
+        for mixer in (self.encoder.encryptor, reader.decryptor):
+            bit = torch.arange(TOKENS * parts).view(TOKENS, parts) % mixer.key.in_features
+            mixer.key.weight.zero_().view(TOKENS, _WIDTH, -1)[:, :parts] = _OFFSET * F.one_hot(bit)
+        reader.decryptor.tokens.weight.copy_(torch.eye(_WIDTH))
+        for magnitude in (self.encoder.channel_encoder, reader.head):
+            _rectify(magnitude, identity, torch.cat([torch.eye(parts), torch.eye(parts)], 1), -_OFFSET)
+        symbol_parts = torch.eye(3 * SYMBOLS_PER_TOKEN)[torch.arange(3 * SYMBOLS_PER_TOKEN) % 3 < 2]
+        _rectify(reader.channel_decoder, symbol_parts, torch.cat([torch.eye(parts), -torch.eye(parts)], 1), 0.0)
+        reader.context.get_parameter("2.weight").zero_()

@@ -25,6 +25,10 @@ def _random_colour_maps(count: int) -> torch.Tensor:
     return torch.lerp(shuffles, torch.rand(count, 3, 3) * 0.6, torch.rand(count, 1, 1) * 0.8)
 
 
+def _recolour(maps: torch.Tensor, pictures: torch.Tensor) -> torch.Tensor:
+    return torch.einsum("bij,bjhw->bihw", maps, pictures)
+
+
 def _roughened(masks: torch.Tensor) -> torch.Tensor:
     """Masks with the wavering edges that a hole detector gives."""
     waver = F.interpolate(torch.randn(len(masks), 1, 12, 12), CANVAS, mode="bilinear") * 0.25
@@ -74,8 +78,8 @@ class PaintingLoss:
         colours = torch.where(recoloured, _random_colour_maps(_BATCH), torch.eye(3))
         # A background in new colours each time cannot be learned as a sign of the object that stood before it.
         scenery = torch.lerp(_random_colour_maps(_BATCH), torch.eye(3), 1 - float(self._recoloured_share > 0))
-        clean = torch.lerp(*(torch.einsum("bij,bjhw->bihw", maps, clean) for maps in (scenery, colours)), mask)
-        portrait[:, :3] = torch.einsum("bij,bjhw->bihw", colours, portrait[:, :3])
+        clean = torch.lerp(_recolour(scenery, clean), _recolour(colours, clean), mask)
+        portrait[:, :3] = _recolour(colours, portrait[:, :3])
         portrait *= ~anonymous[..., None]
         text = torch.where(recoloured | (mute < 0.1), self._no_text, text)
 

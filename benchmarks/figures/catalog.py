@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from benchmarks.figures.kdr import kdr_figures
 from benchmarks.figures.keys import key_rate_figures, trace_figures
 from benchmarks.figures.quality import fig7_figures, jscc_figures
+from benchmarks.figures.speed import speed_figures
 from benchmarks.figures.style import STYLE, save
 
 VALUE_COLUMNS = ("metric", "value", "ci_low", "ci_high", "n")
@@ -20,6 +21,7 @@ _FIGURES: dict[frozenset[str], Callable[[pd.DataFrame], dict[str, Figure]]] = {
     frozenset({"channel", "snr_db"}): jscc_figures,
     frozenset({"channel", "snr_db", "method"}): key_rate_figures,
     frozenset({"party"}): trace_figures,
+    frozenset({"case", "baseline"}): speed_figures,
 }
 
 

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.figures.style import COLOURS, curve, look, panels, shared_legend
+from benchmarks.figures.style import bars, curve, look, panels, shared_legend
 
 _UNITS = {"secret_bits_per_probe": "Secret bits per probe", "secret_bits_per_second": "Secret bits per second"}
 _METHODS = {"default": ("Multi-bit, soft decoding", 0), "sign": ("Hard sign bits", 1)}
@@ -55,9 +55,8 @@ def trace_figures(table: pd.DataFrame) -> dict[str, Figure]:
     """Each party's disagreement with the server, under the length of the key."""
     figure, ((axes,),) = panels(1, 1)
     rows = table[table["metric"] == "kdr"]
-    errors = [rows["value"] - rows["ci_low"], rows["ci_high"] - rows["value"]]
-    axes.bar(rows["party"].str.capitalize(), rows["value"], 0.5, yerr=errors, color=COLOURS, capsize=3, zorder=2)
+    bars(axes, rows, rows["party"].str.capitalize())
     axes.axhline(0.5, color="0.3", linestyle="--", linewidth=0.9)
     bits = table.loc[table["metric"] == "secret_bits", "value"].sum()
-    axes.set(title=f"{bits:,.0f} secret bits", ylabel="Key disagreement rate", xlim=(-0.75, len(rows) - 0.25))
+    axes.set(title=f"{bits:,.0f} secret bits", ylabel="Key disagreement rate")
     return {"trace_keys": figure}

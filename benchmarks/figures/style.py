@@ -49,6 +49,13 @@ def curve(axes: Axes, rows: pd.DataFrame, x: str, **style: Any) -> None:
         axes.vlines(rows[x], rows["ci_low"], rows["ci_high"], color=line.get_color(), alpha=0.5)
 
 
+def bars(axes: Axes, rows: pd.DataFrame, labels: pd.Series) -> None:
+    """The values as bars, with their intervals."""
+    errors = [rows["value"] - rows["ci_low"], rows["ci_high"] - rows["value"]]
+    axes.bar(labels, rows["value"], 0.5, yerr=errors, color=COLOURS, capsize=3, zorder=2)
+    axes.set_xlim(-0.75, len(rows) - 0.25)
+
+
 def shared_legend(figure: Figure, columns: int) -> None:
     """One legend above the panels, with each label once."""
     entries = {

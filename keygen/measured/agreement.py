@@ -22,7 +22,7 @@ from keygen.reconciliation import Group, Reconciler
 # and a guard band suit a trace whose variance wanders; hints of place within the half-line suit a steady one.
 _CHOICES = (
     Cells(edges=(-1.2, -0.5, 0.5, 1.2), labels=(0, 0, 0, 1, 1), hints=(2, 1, 0, 1, 2)),
-    MultiBit(max_bits=1).cells(0),
+    MultiBit(max_bits=1, hint_bits=3).cells(0),
 )
 _CORRELATIONS = tuple(math.sqrt(1 - 10 ** (-quality_db / 10)) for quality_db in np.arange(20, 2.9, -0.25))
 _DEAREST_BIT = 0.6  # A mode that needs more than this disclosed for each bit is left out.

@@ -44,7 +44,9 @@ class Server:
         scenes = len(texts) // len(reports)
         captions = [texts[start : start + scenes] for start in range(0, len(texts), scenes)]
         score, identities = match_scores(self._features(captions).transpose(0, 1), self._references).max(1)
-        return Verdict(captions, identities, score >= self._threshold(len(reports)))
+        doubt = error_variance.view(len(reports), scenes, -1).mean((0, 2))
+        snrs_db = 10 * (1 / doubt - 1).clamp(min=1e-6).log10()  # The SNR at which awgn leaves this error variance.
+        return Verdict(captions, identities, score >= self._threshold(len(reports), snrs_db))
 
     def restore(
         self, heard: Reception, size: tuple[int, int], verdict: Verdict, device: int, generator: torch.Generator

@@ -76,7 +76,7 @@ def _upright_mask(mask: Image.Image, photo: Image.Image, path: Path) -> Image.Im
 
 
 def read_view(image_path: Path, mask_path: Path, longest: int | None = None) -> View:
-    """A picture and its mask, in which the object is bright. A shrunk mask keeps every pixel that the object touches."""
+    """A picture and its mask, in which the object is bright. A shrunk mask keeps every pixel that it touches."""
     photo = _open(image_path)
     mask, size = _upright_mask(_open(mask_path), photo, mask_path), ImageOps.exif_transpose(photo).size
     if mask.size != size:

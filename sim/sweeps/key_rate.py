@@ -36,7 +36,8 @@ class Outcome:
             return Estimate.exact(0.0, self.trials)
         spent = self.plan.rounds * self.source.radio.probe_interval_ms * 1e-3 if per_second else self.plan.ledger.probes
         good = proportion(1 - (self.failures + self.mismatches) / self.trials, self.trials)
-        return Estimate(*(bits / spent * share for share in (good.value, good.ci_low, good.ci_high)), self.trials)
+        most = bits / spent
+        return Estimate(most * good.value, most * good.ci_low, most * good.ci_high, self.trials)
 
     @property
     def key_bits(self) -> int:

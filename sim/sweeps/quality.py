@@ -47,7 +47,8 @@ def quality_sweep(
     """Send every scene `frames` times at every point. All schemes and SNRs meet the same fading and unit noise."""
     points = list(product(schemes, channels, snrs_db))
     shown = (next(iter(schemes)), channels[0], min(snrs_db, key=lambda snr_db: abs(snr_db - _EXAMPLE_SNR_DB)))
-    scored, examples = defaultdict(list), []
+    scored = defaultdict(list)
+    examples: list[Example] = []
     for batch, frame, point in track(list(product(range(len(batches)), range(frames), points)), "Sending"):
         scenes, (scheme, channel, snr_db) = batches[batch], point
         if frame == 0 and point == points[0]:

@@ -18,12 +18,10 @@ from sim.scenes.rendered import Split
 from sim.training.conditions import PAPER_CONDITIONS, random_conditions
 from sim.training.job import Job
 
-# Of L_adv in eq. 19. At the paper's weight of 1 the encoder blinds the server almost as much as the adversary.
-ADVERSARY_WEIGHT = 0.5
-_ADVERSARIAL = Schedule(4_500, 3e-3)
-_READER = Schedule(1_500, 1.5e-3)
+_ADVERSARIAL = Schedule(4_000, 1.5e-3)
+_READER = Schedule(2_500, 1.5e-3)
 _EVE_READER = Schedule(_ADVERSARIAL.steps + _READER.steps, 3e-3)
-_WRITER = Schedule(600, 2e-3)
+_WRITER = Schedule(800, 2e-3)
 _SENTENCES = 16_000
 _READER_BATCH, _WRITER_BATCH = 32, 12
 _DECOYS = 512
@@ -89,7 +87,7 @@ def _fit_adversarially(job: Job, codec: TextCodec, corpus: _Corpus) -> None:
         server_loss = corpus.reading_loss(codec.decoder.reader, air.data.send(symbols, snr_db), server_key, ids)
         adversary_loss = corpus.reading_loss(adversary, air.data.overhear(intercepted, snr_db), None, ids)
         # The adversary descends its loss. The encoder ascends it, but only until the adversary learns nothing.
-        ascent = ADVERSARY_WEIGHT * float(adversary_loss.item() < corpus.no_signal_loss)
+        ascent = float(adversary_loss.item() < corpus.no_signal_loss)
         intercepted.register_hook(lambda gradient: -ascent * gradient)
         return server_loss + adversary_loss
 
@@ -128,6 +126,7 @@ def train_text_codec(job: Job) -> nn.Module:
     codec = TextCodec(RAW_KEY_BITS).to(job.device)
     corpus = _Corpus(job, codec.encoder, ["public"])
     codec.decoder.reader.log_prior.copy_(corpus.prior.log())
+    codec.start_with_sign_flips()
     _fit_adversarially(job, codec, corpus)
     _fit_receiver(job, codec.decoder, corpus, _READER)
     return codec

@@ -1,0 +1,152 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from sim.cache import cached_tensors, fingerprint
+from sim.captions import CachedCaptioner
+from sim.scenes.evaluation import private_subjects, query_scenes
+from sim.scenes.files import read_image, read_view
+from sim.scenes.folder import read_subjects, write_subjects
+from sim.scenes.rendered import pose, rendered_subject, rendered_subjects
+from sim.scenes.views import Subject, View
+
+PIXELS = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)
+MASK = np.zeros((20, 30), dtype=np.uint8)
+MASK[2:9, 4:20] = 1
+
+
+def plain_subject(name, views, height=32):
+    return Subject(
+        name, tuple(View(torch.full((3, height, 32), n / 255), torch.ones(height, 32) > 0) for n in range(views))
+    )
+
+
+def test_every_category_fills_the_stated_share_of_the_frame():
+    subjects = rendered_subjects("distractor", 13, views=1)
+    assert len({subject.name.split("-")[0] for subject in subjects}) == 13
+    assert all(0.10 <= subject.views[0].mask.float().mean() <= 0.40 for subject in subjects)
+
+
+@given(index=st.integers(0, 5000), seed=st.integers(0, 99))
+def test_queries_are_twenty_degrees_from_every_reference(index, seed):
+    for reference, query in itertools.product(range(3), range(3, 9)):
+        assert pose("database", index, reference, seed) @ pose("database", index, query, seed) < math.cos(
+            math.radians(20)
+        )
+
+
+def test_splits_and_seeds_give_other_objects():
+    masks = [
+        rendered_subject(split, 0, 1, 32, seed).views[0].mask
+        for split, seed in (("public", 0), ("eve", 0), ("public", 1))
+    ]
+    assert not any(torch.equal(*pair) for pair in itertools.combinations(masks, 2))
+
+
+def test_a_written_data_set_reads_back_despite_stray_files(tmp_path):
+    written = [plain_subject("tasse à $5", 12)]
+    write_subjects(written, tmp_path)
+    for stray in (".DS_Store", "tasse à $5/._view0.png", "tasse à $5/notes.txt"):
+        (tmp_path / stray).write_text("x")
+    (tmp_path / "tasse à $5/view1.png").rename(tmp_path / "tasse à $5/VIEW1.PNG")
+    (read,) = read_subjects(tmp_path)
+    assert read.name == written[0].name
+    assert all(torch.equal(a.image, b.image) for a, b in zip(read.views, written[0].views, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "convert"),
+    [
+        ("png", lambda image: image),
+        ("png", lambda image: image.convert("LA")),
+        ("png", lambda image: image.convert("P")),
+        ("png", lambda image: image.convert("RGBA")),
+        ("tif", lambda image: image.convert("RGB").convert("CMYK")),
+        ("png", lambda image: Image.fromarray(np.asarray(image).astype(np.uint16) * 257)),
+    ],
+    ids=["grey", "grey with alpha", "palette", "alpha", "cmyk", "16 bits"],
+)
+def test_colour_modes_read_alike(tmp_path, suffix, convert):
+    convert(Image.fromarray(PIXELS[..., 0])).save(tmp_path / f"a.{suffix}")
+    assert torch.equal(read_image(tmp_path / f"a.{suffix}"), (torch.tensor(PIXELS[..., 0]) / 255).expand(3, -1, -1))
+
+
+@pytest.mark.parametrize("level", [1, 255])
+@pytest.mark.parametrize("mask_turns", [0, 1], ids=["mask upright", "mask as stored"])
+def test_a_rotated_photo_and_its_mask_come_out_upright(tmp_path, level, mask_turns):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(PIXELS)).save(tmp_path / "a.png", exif=exif)
+    Image.fromarray(np.rot90(MASK * level, mask_turns)).save(tmp_path / "m.png")
+    view = read_view(tmp_path / "a.png", tmp_path / "m.png")
+    assert torch.equal(view.image, torch.tensor(PIXELS).permute(2, 0, 1) / 255)
+    assert torch.equal(view.mask, torch.tensor(MASK) > 0)
+
+
+def test_shrinking_keeps_the_aspect_and_every_object_pixel(tmp_path):
+    speck = np.zeros((20, 30), dtype=np.uint8)
+    speck[7, 7] = 1
+    Image.fromarray(PIXELS).save(tmp_path / "a.png")
+    Image.fromarray(speck).save(tmp_path / "m.png")
+    view = read_view(tmp_path / "a.png", tmp_path / "m.png", longest=6)
+    assert view.image.shape == (3, 4, 6)
+    assert view.mask.nonzero().tolist() == [[1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "view0.png").write_bytes(b"not a picture"), "cannot read the image"),
+        (lambda folder: (folder / "view0.mask.png").unlink(), "has no mask"),
+        (lambda folder: Image.fromarray(MASK).save(folder / "view0.mask.png"), "30x20"),
+        (lambda folder: Image.new("L", (32, 32)).save(folder / "view0.mask.png"), "is empty"),
+        (lambda folder: Image.new("1", (9000, 9000)).save(folder / "view0.png"), "more than 64,000,000 pixels"),
+        (lambda folder: (folder / "view0.png").unlink(), "at least one more to query"),
+    ],
+)
+def test_a_bad_folder_names_its_fault(tmp_path, damage, message):
+    write_subjects([plain_subject("a", 4), plain_subject("b", 4)], tmp_path)
+    damage(tmp_path / "a")
+    with pytest.raises(ValueError, match=message):
+        private_subjects(tmp_path, 30, 128, 0)
+
+
+def test_a_fifth_is_left_out_and_every_query_is_sent_once(tmp_path):
+    write_subjects([plain_subject(f"s{n}", 4 + n, height=32 + 8 * (n % 2)) for n in range(6)], tmp_path)
+    subjects = private_subjects(tmp_path, 30, 128, 0)
+    assert len(subjects) == 4
+    sent = [
+        (int(identity), round(255 * float(image[0, 0, 0])))
+        for scenes in query_scenes(subjects, torch.device("cpu"))
+        for shots in scenes.shots
+        for identity, image in zip(scenes.identities, shots.images, strict=True)
+    ]
+    assert sorted(sent) == [(n, view) for n, subject in enumerate(subjects) for view in range(3, len(subject.views))]
+
+
+def test_captions_are_cached_by_content_and_settings():
+    asked = []
+
+    class Echo(str):
+        def caption(self, images):
+            asked.extend(images)
+            return [f"{self} {float(image.sum()):g}" for image in images]
+
+    one, two = torch.ones(3, 1, 1), torch.ones(3, 1, 2)
+    assert CachedCaptioner(Echo("a")).caption([one]) == ["a 3"]
+    assert CachedCaptioner(Echo("a")).caption([two, one.clone()]) == ["a 6", "a 3"]
+    assert CachedCaptioner(Echo("b")).caption([one]) == ["b 3"]
+    assert len(asked) == 3
+
+
+def test_a_damaged_cache_entry_is_remade(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEMVEIL_CACHE", str(tmp_path))
+    cached_tensors("kind", fingerprint(1), lambda: {"a": torch.zeros(1)})
+    next(tmp_path.glob("kind/*")).write_bytes(b"torn")
+    assert cached_tensors("kind", fingerprint(1), lambda: {"a": torch.ones(1)})["a"] == 1

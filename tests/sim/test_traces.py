@@ -1,0 +1,72 @@
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+
+from sim.traces import read_trace
+
+READINGS = np.random.default_rng(0).integers(-900, -400, (3, 40)) / 10
+CLEAN = "device,server,eve\n" + "".join(",".join(map(str, row)) + "\n" for row in READINGS.T)
+FORMS = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "title line": "Walk, second floor\n\n" + CLEAN,
+    "letter case and spaces": CLEAN.replace(",", ", ").upper(),
+    "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
+    "missing readings": CLEAN + "-50,,-51\nNaN,-50,-50\n",
+}
+
+
+def assert_reads(path, expected=READINGS, columns=()):
+    trace, _ = read_trace(path, columns)
+    np.testing.assert_array_equal([trace.device, trace.server, trace.eve], expected)
+
+
+@pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
+def test_csv_forms_read_alike(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    assert_reads(tmp_path / "t.csv")
+
+
+def test_other_headers_do_not_hide_eve(tmp_path):
+    (tmp_path / "t.csv").write_text(CLEAN.replace("device,server", "ED RSSI,GW RSSI"))
+    assert_reads(tmp_path / "t.csv", columns=("ed rssi", "GW RSSI"))
+
+
+def test_complex_csi_reads_alike_from_numpy_and_both_matlab_formats(tmp_path):
+    csi = READINGS.reshape(3, 20, 2) * (1 + 2j)
+    named = dict(zip(("Device", "server", "EVE"), csi, strict=True))
+    np.savez(tmp_path / "t.npz", **named)
+    scipy.io.savemat(tmp_path / "five.mat", named)
+    with h5py.File(tmp_path / "seven.mat", "w", userblock_size=512) as file:
+        for name, values in named.items():
+            file[name] = np.rec.fromarrays([values.T.real, values.T.imag], names="real,imag")
+    for name in ("t.npz", "five.mat", "seven.mat"):
+        assert_reads(tmp_path / name, csi)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", CLEAN.replace("device", "alice"), "--columns"),
+        ("t.csv", CLEAN + "-50,loud,-50\n", "line 42: 'loud'"),
+        ("t.csv", CLEAN.replace(".", ","), "more cells"),
+        ("t.csv", CLEAN.replace("eve", "Server"), "more than one column"),
+        ("t.csv", "device,server\n1,2\n", "at least 16"),
+        ("t.csv", "", "no header"),
+        ("t.npz", "junk", "cannot read"),
+        ("t.mat", "junk" * 99, "cannot read"),
+    ],
+)
+def test_a_bad_trace_names_its_fault(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(ValueError, match=message):
+        read_trace(tmp_path / name)
+
+
+def test_a_pickle_in_a_trace_is_not_run(tmp_path):
+    np.savez(tmp_path / "t.npz", device=np.array([{}] * 20), server=np.zeros(20))
+    with pytest.raises(ValueError, match="cannot read"):
+        read_trace(tmp_path / "t.npz")
