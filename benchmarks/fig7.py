@@ -75,7 +75,7 @@ class Command(EveSettings):
             note += "".join(
                 f"On {name}, keys come from separate {keys[name]} probes. " for name in keys if keys[name] != name
             )
-        note += "; ".join(f"{role}: {name}" for role, name in models.items()) + "."
+        note += "Models: " + "; ".join(f"{role} {name}" for role, name in models.items()) + "."
         enrolled = [subject.name for subject in subjects]
         facts = {"models": models, "masks": masks, "key_channels": keys, "enrolled": enrolled}
         table = run.finish(rows, note, backend=BACKEND, weights=store.hashes(), **facts)

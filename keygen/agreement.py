@@ -50,7 +50,9 @@ def plan_key(
         short, ample = ample, min(limit, math.ceil(1.3 * ample))
     rounds = bisect_left(range(ample), True, lo=max(short + 1, math.floor(0.75 * ample)), key=enough)
     if max_probes is not None and (more := rounds * pilots - max_probes) > 0:
-        raise NotEnoughEntropyError(f"{max_probes} probes do not cover {bits} bits: {more} more are needed", more)
+        raise NotEnoughEntropyError(
+            f"too few probes for {bits} bits: beyond {max_probes}, {more} more are needed", more
+        )
     return plan(rounds)
 
 

@@ -55,11 +55,12 @@ class Threshold(nn.Module):
     Noise garbles captions into ones that match nothing, so one fixed threshold would clear private scenes.
     """
 
+    DEVICES = (1, 2, 3)
     SNRS_DB = (-6.0, -3.0, 0.0, 3.0, 6.0, 9.0, 12.0, 18.0)
 
     def __init__(self) -> None:
         super().__init__()
-        self.table = nn.Buffer(torch.zeros(3, len(self.SNRS_DB)))
+        self.table = nn.Buffer(torch.zeros(len(self.DEVICES), len(self.SNRS_DB)))
 
     def forward(self, devices: int, snrs_db: torch.Tensor) -> torch.Tensor:
         """One threshold for each scene's SNR. More than three devices are treated as three."""

@@ -96,7 +96,7 @@ class TokenReader(nn.Module):
         hidden = 256 if key_bits else 384
         self.channel_decoder = _mlp(3 * SYMBOLS_PER_TOKEN, hidden, _WIDTH)
         self.decryptor = KeyMixer(_WIDTH, _WIDTH, key_bits) if key_bits else None
-        self.context = _mlp(TOKENS * _WIDTH, 64 if key_bits else 288, TOKENS * _WIDTH)
+        self.context = _mlp(TOKENS * _WIDTH, 64 if key_bits else 320, TOKENS * _WIDTH)
         self.position = nn.Parameter(torch.zeros(1, TOKENS, _WIDTH))
         self.head = _mlp(_WIDTH, hidden, _CODE)
         self.codebook = nn.Linear(embeddings.shape[1], _CODE, bias=False)
@@ -128,6 +128,13 @@ class TextDecoder(nn.Module):
         self.t5 = _t5()
         add_adapters(self.t5, r"decoder\..*Attention\.[qvo]", rank=8)
         self.reader = TokenReader(self.t5.shared.weight.detach(), key_bits)
+
+    def expect(self, texts: Sequence[str]) -> None:
+        """Raise each token's prior to half its rate in `texts`, so that their rare words are heard more easily."""
+        ids = [token for ids in self.tokenizer(list(texts)).input_ids for token in ids]
+        prior = self.reader.log_prior
+        counts = torch.tensor(ids, device=prior.device).bincount(minlength=len(prior))
+        prior.copy_(torch.maximum(prior, (counts / (2 * TOKENS * len(texts))).log()))
 
     @torch.no_grad()
     def memory(self, symbols: torch.Tensor, error_variance: torch.Tensor, key: torch.Tensor | None) -> BaseModelOutput:

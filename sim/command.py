@@ -1,7 +1,10 @@
 """What all commands share: flags from a dataclass, checks on them, and one line for bad input."""
 
+import io
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr
+from traceback import extract_tb
 from typing import TYPE_CHECKING, Any
 
 import tyro
@@ -29,11 +32,28 @@ def torch_device(name: str) -> "torch.device":
     return torch.device(name)
 
 
+def _parse(command: Any, program: str, arguments: Sequence[str] | None) -> Any:
+    """tyro frames a settings class's own refusal in a box of several lines, so that refusal is raised bare."""
+    flat = (tyro.conf.OmitArgPrefixes, tyro.conf.OmitSubcommandPrefixes, tyro.conf.FlagCreatePairsOff)
+    try:
+        with redirect_stderr(io.StringIO()) as complaint:
+            return tyro.cli(command, prog=program, args=arguments, config=flat)
+    except SystemExit as stop:
+        cause = stop.__context__
+        while cause is not None and not isinstance(cause, ValueError):
+            cause = cause.__context__
+        if cause is not None and extract_tb(cause.__traceback__)[-1].name.startswith(
+            ("check_", "_check_", "__post_init__")
+        ):
+            raise cause from None
+        sys.stderr.write(complaint.getvalue())
+        raise
+
+
 def run_command(command: Any, program: str, arguments: Sequence[str] | None = None) -> None:
     """Parse `arguments` into the dataclass `command` and call its `run`. Bad input ends the program with one line."""
     try:
-        flat = (tyro.conf.OmitArgPrefixes, tyro.conf.OmitSubcommandPrefixes, tyro.conf.FlagCreatePairsOff)
-        tyro.cli(command, prog=program, args=arguments, config=flat).run()
+        _parse(command, program, arguments).run()
     except (ValueError, OSError) as error:
         sys.exit(f"error: {' '.join(str(error).split())}")
     except KeyboardInterrupt:

@@ -14,7 +14,7 @@ from sim.fitting import Schedule, fit
 from sim.painting import PaintingLoss
 from sim.scenes.views import View
 
-ENROLMENT_VERSION = 1  # Raise it with any change to fine-tuning, so that cached enrolments are remade.
+ENROLMENT_VERSION = 1  # Raise it with any change to enrolling, so that cached enrolments are remade.
 _STEPS_PER_IDENTITY = 25
 _LEARNING_RATE = 4e-4
 

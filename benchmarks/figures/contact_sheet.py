@@ -28,7 +28,7 @@ def draw_contact_sheet(example: Example, folder: Path, note: str) -> None:
         figure.suptitle(f"{example.scheme}, {example.channel}, {example.snr_db:g} dB")
         for row, scene in zip(figure.subplots(len(scenes), len(columns), squeeze=False), scenes, strict=True):
             for axes, (title, (images, captions)) in zip(row, columns.items(), strict=True):
-                axes.imshow(images[scene].permute(1, 2, 0).cpu())
+                axes.imshow(images[scene].permute(1, 2, 0).cpu().numpy())
                 axes.set(xticks=[], yticks=[], title=title if scene == 0 else "")
                 axes.set_xlabel(textwrap.fill(captions[scene], 32, max_lines=3) if captions else "", fontsize=7)
         save(figure, folder / "contact_sheet", note)

@@ -23,7 +23,9 @@ def _draw(found: EveMap, stem: Path, note: str) -> None:
     figure, (row,) = panels(1, 2)
     for axes, (values, title, colours, (low, high)) in zip(row, layers, strict=True):
         shown = np.ma.masked_invalid(values.numpy())
-        figure.colorbar(axes.pcolormesh(found.x_m, found.y_m, shown, cmap=colours, vmin=low, vmax=high), shrink=0.85)
+        figure.colorbar(
+            axes.pcolormesh(found.x_m.numpy(), found.y_m.numpy(), shown, cmap=colours, vmin=low, vmax=high), shrink=0.85
+        )
         for label, place, marker in (("Device", found.layout.device_m, "o"), ("Server", found.layout.server_m, "^")):
             axes.plot(*place[:2], marker, label=label, color="white", markeredgecolor="black", markersize=7)
         axes.set(title=title, xlabel="x (m)", ylabel="y (m)", aspect="equal", facecolor="0.8")
@@ -38,7 +40,7 @@ def draw_eve_maps(channels: Sequence[str], radio: Radio, snr_db: float, folder: 
         fading = make_channel(name, radio).fading
         assert isinstance(fading, RayTracedFading)
         found, stem = fading.eve_map(snr_db), folder / ("eve_map" + (f"_{index + 1}" if index else ""))
-        x_m, y_m = np.meshgrid(found.x_m, found.y_m)
+        x_m, y_m = np.meshgrid(found.x_m.numpy(), found.y_m.numpy())
         columns = {"x_m": x_m, "y_m": y_m, "learned": found.learned.numpy(), "advantage_db": found.advantage_db.numpy()}
         with atomic(stem.with_suffix(".csv")) as scratch:
             pd.DataFrame({key: values.ravel() for key, values in columns.items()}).to_csv(scratch, index=False)
