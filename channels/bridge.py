@@ -3,6 +3,9 @@
 TensorFlow is imported on first use, so this module loads without it.
 """
 
+import importlib
+import importlib.util
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +13,14 @@ import torch
 from torch.autograd.function import once_differentiable
 
 _ALIGNMENT_BYTES = 64
+
+# Triton, which PyTorch loads with its first optimizer, aborts the process if TensorFlow's LLVM was loaded before its
+# own. So load it now or, if it is too late for that, have PyTorch find it missing.
+if "triton" not in sys.modules and all(map(importlib.util.find_spec, ("tensorflow", "triton"))):
+    if "tensorflow" in sys.modules:
+        sys.modules["triton"] = None  # type: ignore[assignment]
+    else:
+        importlib.import_module("triton")
 
 
 def to_tensorflow(tensor: torch.Tensor) -> Any:

@@ -53,6 +53,12 @@ def _default_places(scene: Any, server: list[float] | None) -> tuple[list[float]
     return [round(float(value), 2) for value in server], np.array(places, dtype=float).round(2).tolist()
 
 
+def _echo_power(paths: dict[str, Any]) -> float:
+    """The power beyond the strongest path's, or -1 if there is no path. It is high outdoors and among walls."""
+    powers = np.sort(np.square(paths["real"]) + np.square(paths["imag"]))
+    return float(powers[:-1].sum()) if len(powers) else -1.0
+
+
 def answer(request: dict[str, Any]) -> dict[str, Any]:
     """Paths from the server to the device and to each listener, and from the device to each listener."""
     name = request["scene"]
@@ -66,7 +72,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     scene.tx_array = scene.rx_array = rt.PlanarArray(num_rows=1, num_cols=1, pattern="iso", polarization="V")
     server, places = _default_places(scene, request["server"])
     places = [request["device"]] if request["device"] else places
-    device, link = max(zip(places, _solve(scene, server, places), strict=True), key=lambda pair: len(pair[1]["real"]))
+    device, link = max(zip(places, _solve(scene, server, places), strict=True), key=lambda pair: _echo_power(pair[1]))
     heard = {
         key: _solve(scene, source, request["listeners"])
         for key, source in (("from_server", server), ("from_device", device))

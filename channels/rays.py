@@ -82,7 +82,7 @@ def _ask(request: dict[str, Any]) -> dict[str, Any]:
 def trace(
     scene: str, carrier_hz: float, server_m: Position | None, device_m: Position | None, listeners: tuple[Position, ...]
 ) -> Tracing:
-    """Trace a built-in scene or an XML file. Places left as None are chosen so that the link has many paths."""
+    """Trace a built-in scene or an XML file. Places left as None are chosen so that the link has strong echoes."""
     reply = _ask(
         {"scene": scene, "carrier_hz": carrier_hz, "server": server_m, "device": device_m, "listeners": listeners}
     )

@@ -106,4 +106,4 @@ class Source:
         known = floor + heard * signal / (signal + eve_noise)
         variance = signal + self._noise / pilots
         left = (variance - known * signal) * (variance - known * shared.square() / signal)
-        return float(-(1 - (shared * (1 - known)).square() / left).log2().sum())
+        return float((left / (left - (shared * (1 - known)).square())).log2().sum())

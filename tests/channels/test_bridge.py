@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 import torch
 
@@ -58,3 +61,9 @@ def test_a_keras_layer_passes_gradients():
     dense, x = tf.keras.layers.Dense(2), sample(torch.float32).requires_grad_()
     TensorFlowLayer(dense)(x).sum().backward()
     torch.testing.assert_close(x.grad, torch.tensor(dense.kernel.numpy()).sum(1).expand(4, -1))
+
+
+@pytest.mark.parametrize("imports", ["tensorflow, channels.backend", "channels.backend, tensorflow"])
+def test_an_optimizer_works_in_either_import_order(imports):
+    script = f"import {imports}, torch; torch.optim.SGD([torch.zeros(1)]).step()"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
