@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import fig7, jscc, kdr_vs_snr, key_rate, plot, speed, trace_keys
+from benchmarks import detection, fig7, jscc, kdr_vs_snr, key_rate, plot, speed, trace_keys
 from sim.cli import Render, Train
 from sim.command import run_command
 
@@ -11,6 +11,7 @@ COMMANDS = {
     "key_rate": key_rate.Command,
     "trace_keys": trace_keys.Command,
     "fig7": fig7.Command,
+    "detection": detection.Command,
     "jscc": jscc.Command,
     "speed": speed.Command,
     "plot": plot.Command,

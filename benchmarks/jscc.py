@@ -34,7 +34,7 @@ class Command(SweepSettings):
         from models.jscc import DeepJscc
         from models.store import open_weights
         from sim.progress import track
-        from sim.scenes.evaluation import private_subjects
+        from sim.scenes.evaluation import split_subjects
         from sim.scenes.files import read_image
         from sim.scenes.folder import find_images
         from sim.sweeps.codec import codec_sweep
@@ -45,7 +45,7 @@ class Command(SweepSettings):
         run = Run("jscc", self)
         images = (read_image(path).to(device) for path in track(paths, "Sending"))
         if self.data is None:
-            subjects = private_subjects(None, _RENDERED_IDENTITIES, 128, self.seed)
+            subjects, _ = split_subjects(None, _RENDERED_IDENTITIES, 128, self.seed)
             images = (subject.queries[0].image.to(device) for subject in subjects)
         with run.sweep():
             rows = codec_sweep(

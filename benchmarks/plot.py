@@ -7,7 +7,7 @@ from tyro.conf import Positional
 
 from sim.command import run_command
 
-_NUMERIC = ("snr_db", "eve_distance_wavelengths", "value", "ci_low", "ci_high", "n")
+_NUMERIC = ("snr_db", "devices", "eve_distance_wavelengths", "value", "ci_low", "ci_high", "n")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Command:
         if (repeated := table.duplicated(axes)).any():
             raise ValueError(f"{path}, line {repeated.idxmax()}: this point already has a row")
         out = self.out or self.folder
-        print(f"Drew {', '.join(draw(table, out, read_run(self.folder).get('note', '')))} in {out}")
+        print(f"Drew {', '.join(draw(table, out, str(read_run(self.folder).get('note', ''))))} in {out}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A results folder: results.csv, run.json and the figures."""
 
 import dataclasses
+import glob
 import hashlib
 import json
 import platform
@@ -48,6 +49,23 @@ def _recorded(settings: Settings) -> dict[str, Any]:
     )
 
 
+def _input_hashes(settings: Settings) -> dict[str, str]:
+    """A hash of the content of each file or folder that the settings name."""
+    hashes = {}
+    for name, place in vars(settings).items():
+        if isinstance(place, Path) and name != "out":
+            found = sorted(glob.iglob("**", root_dir=place, recursive=True)) if place.is_dir() else ["."]
+            digest = hashlib.sha256()
+            for path in (place / entry for entry in found):
+                if path.is_file() and not (
+                    settings.out and path.resolve().is_relative_to(settings.out.resolve()) and place.is_dir()
+                ):
+                    with path.open("rb") as file:
+                        digest.update(hashlib.file_digest(file, "sha256").digest())
+            hashes[name] = digest.hexdigest()
+    return hashes
+
+
 def read_run(folder: Path) -> dict[str, Any]:
     """The folder's run.json, or nothing if it has none."""
     path = folder / "run.json"
@@ -66,7 +84,7 @@ class Run:
     """One run of a benchmark. Its folder is checked before any work is done."""
 
     def __init__(self, command: str, settings: Settings) -> None:
-        recorded = _recorded(settings)
+        recorded = _recorded(settings) | {"input_sha256": _input_hashes(settings)}
         self._record: dict[str, Any] = {"format_version": FORMAT_VERSION, "command": command, "settings": recorded}
         usual = all(
             getattr(settings, item.name) == (item.default_factory() if callable(item.default_factory) else item.default)
@@ -79,7 +97,7 @@ class Run:
             earlier = read_run(self.folder)
             if (earlier.get("command"), earlier.get("settings")) != (command, recorded):
                 raise ValueError(
-                    f"{self.folder} holds results of other settings: choose another --out, or add --overwrite"
+                    f"{self.folder} holds results of other settings or inputs: choose another --out, or add --overwrite"
                 )
         self.folder.mkdir(parents=True, exist_ok=True)
 

@@ -1,6 +1,5 @@
 """python -m benchmarks.trace_keys FILE"""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,8 +32,7 @@ class Command(Settings):
             "with no readings from Eve, who is taken to be independent" if trace.eve is None else "with Eve's readings"
         )
         note = f"{self.file.name}: {len(trace.server):,} probes, {eve}; 95% intervals over stretches of the trace."
-        facts = {"dropped_probes": dropped, "sha256": hashlib.sha256(self.file.read_bytes()).hexdigest()}
-        table = run.finish(trace_rows(outcome), note, ledger=outcome.ledger.as_dict(), **facts)
+        table = run.finish(trace_rows(outcome), note, ledger=outcome.ledger.as_dict(), dropped_probes=dropped)
         print(f"{len(trace.server):,} probes, {eve}. {dropped:,} more had a reading missing.")
         print("Ledger:", ", ".join(f"{name} {value:.0f}" for name, value in outcome.ledger.as_dict().items()))
         if outcome.ledger.secret_bits and not outcome.secret_bits:

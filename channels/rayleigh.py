@@ -13,6 +13,7 @@ from channels.radio import Radio
 _SINUSOIDS = 64
 # Over longer spans a sum of sinusoids starts to show its lines, and holds less entropy than the process it mimics.
 _MOST_SINUSOID_CYCLES = 4.0
+_LONGEST_FRAME_S = 0.05  # Within this, though, every message must meet the process that the probe met.
 
 
 def sionna_tdl(model: str, radio: Radio, antennas: int = 1) -> Any:
@@ -50,7 +51,7 @@ class RayleighTaps:
         """[count, times, taps], or [count, 1, taps] if nothing moves."""
         if not self._radio.speed_mps:
             return call(lambda: self._model(count, 1)[0], seed=seed).reshape(count, 1, self._taps)
-        if self._radio.doppler_hz * times_s.max() > _MOST_SINUSOID_CYCLES:
+        if times_s.max() > max(_MOST_SINUSOID_CYCLES / self._radio.doppler_hz, _LONGEST_FRAME_S):
             colouring = _colouring(self._radio, tuple(times_s.tolist()))
             return (complex_gaussian((count, self._taps, colouring.shape[1]), seed) @ colouring.T).mT
         gains, _ = impulse_responses(self._model, times_s, seed, count)

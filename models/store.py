@@ -41,15 +41,18 @@ class WeightStore:
     folder: Path = SHIPPED
 
     def entries(self) -> dict[str, dict[str, Any]]:
-        """The manifest's record of each file: `sha256`, and the `command` and `seed` that made it."""
+        """Each file's record: `sha256`, and the `command`, `seed` and hashed `needs` that made it."""
         path = self.folder / MANIFEST
         try:
             manifest = json.loads(path.read_text(encoding="utf-8"))
             version, files = manifest["format_version"], manifest["files"]
+            files = {
+                name: {**entry, "sha256": entry["sha256"], "needs": {**entry["needs"]}} for name, entry in files.items()
+            }
         except FileNotFoundError:
-            raise self._fault(path, "is missing") from None
-        except (ValueError, KeyError, TypeError):
-            raise self._fault(path, "is corrupt") from None
+            raise self.fault(path, "is missing") from None
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise self.fault(path, "is corrupt") from None
         if version != FORMAT_VERSION:
             raise ValueError(f"{path} has format version {version}; this release reads version {FORMAT_VERSION}")
         return files
@@ -61,7 +64,7 @@ class WeightStore:
         """The hash that the manifest records for `name`."""
         entries = self.entries()
         if name not in entries:
-            raise self._fault(self.path(name), "is missing")
+            raise self.fault(self.path(name), "is missing")
         return entries[name]["sha256"]
 
     def hashes(self) -> dict[str, str]:
@@ -71,17 +74,18 @@ class WeightStore:
         """The tensors of one file, checked against its hash."""
         expected, path = self.sha256(name), self.path(name)
         if not path.is_file():
-            raise self._fault(path, "is missing")
+            raise self.fault(path, "is missing")
         content = path.read_bytes()
         if hashlib.sha256(content).hexdigest() != expected:
-            raise self._fault(path, "is corrupt (its hash differs from the manifest's)")
+            raise self.fault(path, "is corrupt (its hash differs from the manifest's)")
         return load(content)
 
     def load(self, name: str, module: ModuleT) -> ModuleT:
         """`module` with the weights `name`, ready for inference."""
         return load_own_state(module, self.tensors(name)).eval()
 
-    def _fault(self, path: Path, problem: str) -> ValueError:
+    def fault(self, path: Path, problem: str) -> ValueError:
+        """The error for a file with this problem, with its remedy."""
         remedy = "reinstall semveil" if self.folder == SHIPPED else f"run `python -m sim train --out {self.folder}`"
         return ValueError(f"the weights file {path} {problem}: {remedy}")
 
@@ -89,6 +93,11 @@ class WeightStore:
 def open_weights(folder: Path | None) -> WeightStore:
     """The weights in `folder`, or the shipped ones, with every file checked before any long work starts."""
     store = WeightStore(folder or SHIPPED)
-    for name in store.entries():
+    hashes = store.hashes()
+    for name, entry in store.entries().items():
         store.tensors(name)
+        # An Eve who was trained against an earlier encoder would look weaker than she is.
+        for need, sha256 in entry["needs"].items():
+            if hashes.get(need, sha256) != sha256:
+                raise store.fault(store.path(name), f"was trained against another {need}")
     return store

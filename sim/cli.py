@@ -27,7 +27,7 @@ class Render:
         check_range("identities", self.identities, 1, 10_000)
         check_range("views", self.views, 1, 100)
         check_range("size", self.size, 32, 2048)
-        settings = f"{self.split} {self.size} {self.seed}\n"
+        settings = f"{self.split} {self.identities} {self.views} {self.size} {self.seed}\n"
         stamp = self.out / ".render-settings"
         if self.out.exists() and any(self.out.iterdir()) and not (stamp.exists() and stamp.read_text() == settings):
             raise ValueError(f"{self.out} already holds other files: choose another --out")

@@ -1,6 +1,7 @@
 """The resumable training loop."""
 
 import time
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -40,7 +41,7 @@ def fit(
     optimizer = Optimizer(module.parameters(), schedule.learning_rate)
     path = cache_root() / "checkpoints" / f"{key}.pt"
     history: list[float] = []
-    if path.exists():
+    if zipfile.is_zipfile(path):  # A checkpoint that is absent or cut short is no archive.
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         load_own_state(module, checkpoint["module"])
         optimizer.load_state_dict(checkpoint["optimizer"])

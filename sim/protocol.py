@@ -66,18 +66,22 @@ class PaperScheme:
     server: Server
     eve: Eve
 
+    def detect(
+        self, shots: Sequence[Shots], airs: Sequence[Air], snr_db: float
+    ) -> tuple[list[tuple[list[str], torch.Tensor]], Verdict]:
+        """The first half of a frame: each device's captions and their symbols, and the server's verdict."""
+        probes = [air.keys.probe(snr_db) for air in airs]
+        reports = [self.device.report(seen, probe.device) for seen, probe in zip(shots, probes, strict=True)]
+        heard = [
+            air.data.send(symbols, snr_db, "report", _REPORT_AT_S)
+            for air, (_, symbols) in zip(airs, reports, strict=True)
+        ]
+        return reports, self.server.decide(heard, [probe.server for probe in probes])
+
     @torch.no_grad()
     def run(self, shots: Sequence[Shots], conditions: Conditions) -> list[Trace]:
         snr_db, eve_snr_db, airs = conditions.snr_db, conditions.eve_snr_db, conditions.airs
-        probes = [air.keys.probe(snr_db) for air in airs]
-        reports = [self.device.report(seen, probe.device) for seen, probe in zip(shots, probes, strict=True)]
-        verdict = self.server.decide(
-            [
-                air.data.send(symbols, snr_db, "report", _REPORT_AT_S)
-                for air, (_, symbols) in zip(airs, reports, strict=True)
-            ],
-            [probe.server for probe in probes],
-        )
+        reports, verdict = self.detect(shots, airs, snr_db)
         flag = (flag_symbols(verdict.protect), snr_db, "feedback", _FEEDBACK_AT_S)
 
         traces = []

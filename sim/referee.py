@@ -10,9 +10,9 @@ from models.perceptual import LpipsAgainst
 from sim.metrics import overlap, psnr_db
 from sim.protocol import Trace
 from sim.scenes.evaluation import Scenes
-from sim.statistics import Row, clustered_mean, proportion
+from sim.statistics import Row, clustered_mean, clustered_rate
 
-_RATES = ("id_accuracy", "miss_rate")
+_RATES = ("id_accuracy", "miss_rate", "unmasked_rate")
 
 Scores = dict[tuple[str, str, str], torch.Tensor]
 
@@ -34,7 +34,8 @@ class Referee:
                 scores[party, "privacy", "psnr_db"].append(psnr_db(result.restored, shots.images, shots.masks))
                 scores[party, "privacy", "lpips"].append(distance.region(result.restored, shots.masks))
                 if trace.verdict is not None:
-                    scores[party, "privacy", "mask_iou"].append(overlap(result.hole, trace.removed))
+                    scores[party, "privacy", "mask_iou"].append(overlap(result.hole, shots.masks))
+            scores["eve", "privacy", "unmasked_rate"].append(~trace.removed.any((1, 2)))
             scores["server", "privacy", "mask_area"].append(shots.masks.float().mean((1, 2)))
         if (verdict := traces[0].verdict) is not None:
             scores["server", "privacy", "id_accuracy"].append(verdict.identities.cpu() == self._scenes.identities)
@@ -49,8 +50,6 @@ def summarize(batches: Sequence[tuple[torch.Tensor, Scores]], **axes: object) ->
         party, region, metric = name
         values = torch.cat([scores[name].flatten() for _, scores in batches])
         units = torch.cat([identities.repeat_interleave(scores[name].shape[1]) for identities, scores in batches])
-        estimate = clustered_mean(values, units)
-        if metric in _RATES:
-            estimate = proportion(estimate.value, estimate.n)
+        estimate = (clustered_rate if metric in _RATES else clustered_mean)(values, units)
         rows.append(estimate.row(metric, **axes, party=party, region=region))
     return rows

@@ -10,7 +10,6 @@ from models.denoiser import Denoiser
 from models.identifier import SENTENCE_MODEL, Identifier, Threshold
 from models.jscc import DeepJscc, ImageDecoder
 from models.masking import HoleDetector
-from models.perceptual import LPIPS_BACKBONE
 from models.recovery import DiffusionRecoverer
 from models.store import WeightStore
 from models.text_codec import TEXT_MODEL, TextCodec, TextDecoder
@@ -25,6 +24,7 @@ from sim.parties.server import Server
 from sim.protocol import BaselineScheme, PaperScheme, Scheme
 from sim.scenes.views import View
 
+DETECTION_MODELS = {"captioner": VlmCaptioner.model, "text codec": TEXT_MODEL, "identifier": SENTENCE_MODEL}
 # Unsure of the object, Eve scores best in both PSNR and LPIPS with one step, which paints her mean guess.
 EVE_SAMPLING_STEPS = 1
 
@@ -71,14 +71,3 @@ def make_schemes(
         "deepjscc": lambda: BaselineScheme(store.load("baseline_codec", DeepJscc()).to(device)),
     }
     return {name: makers[name]() for name in names}
-
-
-def model_names(schemes: Sequence[str]) -> dict[str, str]:
-    """The models behind the results of `make_schemes`, by role."""
-    paper = {
-        "captioner": VlmCaptioner.model,
-        "text codec": TEXT_MODEL,
-        "identifier": SENTENCE_MODEL,
-        "recovery": "semveil U-Net",
-    }
-    return {**(paper if "paper" in schemes else {}), "image codec": "semveil DeepJSCC", "LPIPS": LPIPS_BACKBONE}

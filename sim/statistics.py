@@ -63,6 +63,11 @@ def proportion(share: float, trials: int) -> Estimate:
     return Estimate(share, float(low), float(high), trials)
 
 
+def clustered_rate(events: ArrayLike, units: ArrayLike) -> Estimate:
+    """The share of `events`, with an interval that counts each of the `units` as one trial."""
+    return proportion(float(np.mean(np.asarray(events, dtype=np.float64))), len(np.unique(np.asarray(units))))
+
+
 def clustered_mean(values: ArrayLike, units: ArrayLike) -> Estimate:
     """The mean of `values`, with a bootstrap interval that resamples whole `units` (such as identities)."""
     from scipy.stats import bootstrap

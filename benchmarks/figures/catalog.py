@@ -7,6 +7,7 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
+from benchmarks.figures.detection import detection_figures
 from benchmarks.figures.kdr import kdr_figures
 from benchmarks.figures.keys import key_rate_figures, trace_figures
 from benchmarks.figures.quality import fig7_figures, jscc_figures
@@ -18,6 +19,7 @@ VALUE_COLUMNS = ("metric", "value", "ci_low", "ci_high", "n")
 _FIGURES: dict[frozenset[str], Callable[[pd.DataFrame], dict[str, Figure]]] = {
     frozenset({"channel", "snr_db", "eve_distance_wavelengths", "party"}): kdr_figures,
     frozenset({"scheme", "channel", "snr_db", "party", "region"}): fig7_figures,
+    frozenset({"scheme", "channel", "snr_db", "devices"}): detection_figures,
     frozenset({"channel", "snr_db"}): jscc_figures,
     frozenset({"channel", "snr_db", "method"}): key_rate_figures,
     frozenset({"party"}): trace_figures,

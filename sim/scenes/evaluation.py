@@ -11,6 +11,7 @@ from sim.scenes.folder import read_subjects
 from sim.scenes.views import REFERENCES_PER_IDENTITY, Subject, View, stack_views
 
 DEVICES = 3
+_SHORTEST_SIDE = 16
 _BATCH_PIXELS = 30 * 128 * 128
 
 
@@ -30,12 +31,15 @@ class Scenes:
     identities: torch.Tensor
 
 
-def private_subjects(data: Path | None, identities: int, size: int, seed: int) -> list[Subject]:
-    """The identities to enrol: rendered, or drawn from a folder with at least a fifth of it left out."""
+def split_subjects(
+    data: Path | None, identities: int, size: int, seed: int, with_distractors: bool = False
+) -> tuple[list[Subject], list[Subject]]:
+    """The identities to enrol, and those left out: at least a fifth of a folder, or as many renders again if asked."""
     if data is None:
         from sim.scenes.rendered import rendered_subjects
 
-        return rendered_subjects("database", identities, size=size, seed=seed)
+        private = rendered_subjects("database", identities, size=size, seed=seed)
+        return private, rendered_subjects("distractor", identities * with_distractors, size=size, seed=seed)
     subjects = read_subjects(data, size)
     for subject in subjects:
         if not subject.queries:
@@ -43,10 +47,15 @@ def private_subjects(data: Path | None, identities: int, size: int, seed: int) -
                 f"{data / subject.name} has {len(subject.views)} images, but needs {REFERENCES_PER_IDENTITY} "
                 "to enrol and at least one more to query"
             )
+        if (side := min(min(view.mask.shape) for view in subject.views)) < _SHORTEST_SIDE:
+            raise ValueError(
+                f"an image in {data / subject.name} is only {side} pixels across at --size {size}, "
+                f"but LPIPS needs {_SHORTEST_SIDE}"
+            )
     if len(subjects) < 2:
         raise ValueError(f"{data} holds one identity, but needs at least two: a fifth are left out as distractors")
-    chosen = numpy_stream(seed, "enrolment").permutation(len(subjects))[: min(identities, 4 * len(subjects) // 5)]
-    return [subjects[index] for index in sorted(chosen)]
+    order, count = numpy_stream(seed, "enrolment").permutation(len(subjects)), min(identities, 4 * len(subjects) // 5)
+    return [subjects[index] for index in sorted(order[:count])], [subjects[index] for index in sorted(order[count:])]
 
 
 def query_scenes(subjects: Sequence[Subject], device: torch.device) -> Iterator[Scenes]:

@@ -13,6 +13,7 @@ from sim.cache import atomic
 from sim.scenes.views import View
 
 MAX_PIXELS = 64_000_000
+_MOST_LABELS = 8
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".gif"}
 
 
@@ -88,7 +89,10 @@ def read_view(image_path: Path, mask_path: Path, longest: int | None = None) -> 
         levels = colours[..., :3].max(-1).astype(np.float32) * colours[..., 3]
     if levels.max() <= 0:
         raise ValueError(f"the mask {mask_path} is empty: the object must be brighter than the background")
-    covered = Image.fromarray((levels > levels.max() / 2).astype(np.float32))
+    # A few levels are labels, and all of them are the object. Many are a soft edge or compression noise.
+    found = np.unique(levels)
+    cut = found[0] if 1 < len(found) <= _MOST_LABELS else found[-1] / 2
+    covered = Image.fromarray((levels > cut).astype(np.float32))
     shrunk = covered.resize(_shrunk(size, longest), Image.Resampling.BOX)
     return View(_pixels(photo, image_path, longest), torch.from_numpy(np.array(shrunk) > 0))
 

@@ -1,5 +1,6 @@
 """Image data sets on disk: DIR/<identity>/<view>.<png|jpg|...>, each with <view>.mask.png."""
 
+import glob
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,9 +15,9 @@ def find_images(folder: Path, pattern: str = "**/*") -> list[Path]:
     if not folder.is_dir():
         raise ValueError(f"{folder} is not a folder")
     found = []
-    for path in folder.glob(pattern):
-        hidden = any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-        if is_picture(path) and not is_mask(path) and not hidden:
+    for name in glob.iglob(pattern, root_dir=folder, recursive=True):  # Unlike Path.glob, it follows links.
+        path = folder / name
+        if is_picture(path) and not is_mask(path):
             found.append(path)
         if len(found) > MAX_IMAGES:
             raise ValueError(f"{folder} holds more than {MAX_IMAGES:,} images")

@@ -99,11 +99,17 @@ def train(
             )
     for name in names:
         stage = STAGES[name]
-        key = fingerprint(name, *astuple(recipe), [store.sha256(need) for need in stage.needs])
+        needs = {need: store.sha256(need) for need in stage.needs}
+        key = fingerprint(name, *astuple(recipe), list(needs.values()))
         if _is_current(store, name, key):
             print(f"{name}: up to date")
             continue
         torch.manual_seed(derive_seed(recipe.seed, "initial weights", name))
         module = stage.train(Job(name, key, store, captioner, device, **vars(recipe)))
-        _write(store, name, module, {"command": recipe.command(name), "seed": recipe.seed, "settings_key": key})
+        _write(
+            store,
+            name,
+            module,
+            {"command": recipe.command(name), "seed": recipe.seed, "needs": needs, "settings_key": key},
+        )
         print(f"{name}: wrote {store.path(name)}")

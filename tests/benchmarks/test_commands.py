@@ -79,7 +79,7 @@ def test_trace_keys(tmp_path):
     assert found["eve", "kdr"] == pytest.approx(0.5, abs=0.05)
 
 
-def test_render_then_jscc_and_fig7_with_the_real_models(tmp_path):
+def test_render_then_jscc_fig7_and_detection_with_the_real_models(tmp_path):
     semveil("render", "--identities", "3", "--views", "4", "--out", "scenes")
     semveil("jscc", "--data", "scenes", "--snr-db", "0", "10", "--out", "j")
     codec = results(tmp_path / "j", ["channel", "snr_db"], ["jscc"])["awgn"]
@@ -97,6 +97,18 @@ def test_render_then_jscc_and_fig7_with_the_real_models(tmp_path):
     assert quality["deepjscc", "tdl-a", 15, "server", "full", "psnr_db"] < baseline["server", "full", "psnr_db"]
     assert (tmp_path / "f/contact_sheet.png").exists()
     assert json.loads((tmp_path / "f/run.json").read_text())["key_channels"] == {"awgn": "rayleigh", "tdl-a": "tdl-a"}
+    assert (paper["eve", "privacy", "unmasked_rate"], baseline["eve", "privacy", "unmasked_rate"]) == (0, 1)
+
+    semveil("detection", "--data", "scenes", "--snr-db", "15", "--out", "d")
+    detected = results(tmp_path / "d", ["scheme", "channel", "snr_db", "devices"], ["detection"])[
+        "paper", "awgn", 15, 1
+    ]
+    assert (detected["id_accuracy"], detected["miss_rate"]) == (paper["server", "privacy", "id_accuracy"], 0)
+    assert "false_alarm_rate" in detected
+
+    next(tmp_path.glob("scenes/*/view0.png")).unlink()
+    with pytest.raises(SystemExit, match="other settings or inputs"):
+        semveil("jscc", "--data", "scenes", "--snr-db", "0", "10", "--out", "j")
 
 
 def test_results_repeat_and_those_of_other_settings_are_not_overwritten(tmp_path):

@@ -141,6 +141,16 @@ def test_damaged_weights_are_refused(tmp_path, damage, message):
         WeightStore(tmp_path).load("hole_detector", HoleDetector())
 
 
+def test_weights_trained_against_other_weights_are_refused(tmp_path):
+    shutil.copytree(SHIPPED, tmp_path, dirs_exist_ok=True)
+    shutil.copy(tmp_path / "baseline_codec.safetensors", tmp_path / "image_codec.safetensors")
+    manifest = json.loads((tmp_path / MANIFEST).read_text())
+    manifest["files"]["image_codec"] = manifest["files"]["baseline_codec"]
+    (tmp_path / MANIFEST).write_text(json.dumps(manifest))
+    with pytest.raises(ValueError, match=r"eve_image_decoder.*against another image_codec"):
+        open_weights(tmp_path)
+
+
 def test_weights_of_another_network_are_refused():
     with pytest.raises(ValueError, match="do not fit"):
         WeightStore().load("hole_detector", DeepJscc())

@@ -10,7 +10,7 @@ from PIL import Image
 
 from sim.cache import cached_tensors, fingerprint
 from sim.captions import CachedCaptioner
-from sim.scenes.evaluation import private_subjects, query_scenes
+from sim.scenes.evaluation import query_scenes, split_subjects
 from sim.scenes.files import read_image, read_view
 from sim.scenes.folder import read_subjects, write_subjects
 from sim.scenes.rendered import pose, rendered_subject, rendered_subjects
@@ -89,6 +89,13 @@ def test_a_rotated_photo_and_its_mask_come_out_upright(tmp_path, level, mask_tur
     assert torch.equal(view.mask, torch.tensor(MASK) > 0)
 
 
+@pytest.mark.parametrize("labels", [(1, 2), (1, 255)])
+def test_every_label_of_a_mask_is_the_object(tmp_path, labels):
+    Image.fromarray(PIXELS).save(tmp_path / "a.png")
+    Image.fromarray(MASK * np.where(np.arange(30) < 18, *labels).astype(np.uint8)).save(tmp_path / "m.png")
+    assert torch.equal(read_view(tmp_path / "a.png", tmp_path / "m.png").mask, torch.tensor(MASK) > 0)
+
+
 def test_shrinking_keeps_the_aspect_and_every_object_pixel(tmp_path):
     speck = np.zeros((20, 30), dtype=np.uint8)
     speck[7, 7] = 1
@@ -108,19 +115,20 @@ def test_shrinking_keeps_the_aspect_and_every_object_pixel(tmp_path):
         (lambda folder: Image.new("L", (32, 32)).save(folder / "view0.mask.png"), "is empty"),
         (lambda folder: Image.new("1", (9000, 9000)).save(folder / "view0.png"), "more than 64,000,000 pixels"),
         (lambda folder: (folder / "view0.png").unlink(), "at least one more to query"),
+        (lambda folder: write_subjects([plain_subject("a", 4, height=9)], folder.parent), "9 pixels across"),
     ],
 )
 def test_a_bad_folder_names_its_fault(tmp_path, damage, message):
     write_subjects([plain_subject("a", 4), plain_subject("b", 4)], tmp_path)
     damage(tmp_path / "a")
     with pytest.raises(ValueError, match=message):
-        private_subjects(tmp_path, 30, 128, 0)
+        split_subjects(tmp_path, 30, 128, 0)
 
 
 def test_a_fifth_is_left_out_and_every_query_is_sent_once(tmp_path):
     write_subjects([plain_subject(f"s{n}", 4 + n, height=32 + 8 * (n % 2)) for n in range(6)], tmp_path)
-    subjects = private_subjects(tmp_path, 30, 128, 0)
-    assert len(subjects) == 4
+    subjects, others = split_subjects(tmp_path, 30, 128, 0)
+    assert (len(subjects), len({subject.name for subject in [*subjects, *others]})) == (4, 6)
     sent = [
         (int(identity), round(255 * float(image[0, 0, 0])))
         for scenes in query_scenes(subjects, torch.device("cpu"))

@@ -1,0 +1,21 @@
+"""Detection against SNR."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from benchmarks.figures.style import curve, look, panels, shared_legend
+
+_METRICS = {"id_accuracy": "Identification accuracy", "miss_rate": "Miss rate", "false_alarm_rate": "False-alarm rate"}
+
+
+def detection_figures(table: pd.DataFrame) -> dict[str, Figure]:
+    """A row for each channel, and a curve for each number of devices."""
+    channels = list(table["channel"].unique())
+    figure, grid = panels(len(channels), len(_METRICS))
+    for row, channel in zip(grid, channels, strict=True):
+        for axes, (metric, name) in zip(row, _METRICS.items(), strict=True):
+            for devices, rows in table[(table["channel"] == channel) & (table["metric"] == metric)].groupby("devices"):
+                curve(axes, rows, "snr_db", label=f"{devices:g} device{'s' * (devices != 1)}", **look(int(devices) - 1))
+            axes.set(title=channel, xlabel="SNR (dB)", ylabel=name, ylim=(-0.03, 1.03))
+    shared_legend(figure, 3)
+    return {"detection": figure}
