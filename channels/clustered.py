@@ -22,22 +22,23 @@ _CHUNK = 256
 _SURVEY_DROPS = 2048  # Drops from which the public statistics are estimated.
 _MOST_MODES = 24
 _LOW_QUANTILE = 0.1
+_AXES = (1, 0, 2)  # The simulated Eve stands along y. The key budget also tries x and z.
 
 Model = Callable[[int, torch.Tensor, int], tuple[torch.Tensor, torch.Tensor]]
 
 
-def _line_array(radio: Radio, places_wavelengths: Sequence[float]) -> Any:
+def _line_array(radio: Radio, places_wavelengths: Sequence[float], axis: int = 1) -> Any:
     array = build(phy.channel.tr38901.AntennaArray, 1, len(places_wavelengths), "single", "V", "omni", radio.carrier_hz)
     # Sionna spaces elements evenly about their centre, which would move the device whenever Eve moved.
-    places_m = torch.tensor([[0.0, place * radio.wavelength_m, 0.0] for place in places_wavelengths])
+    places_m = torch.tensor(places_wavelengths)[:, None] * radio.wavelength_m * torch.eye(3)[axis]
     array._ant_pos = native(places_m)
     return array
 
 
 @lru_cache(maxsize=8)
-def _model(name: str, radio: Radio, places: tuple[float, ...], antennas: int, count: int) -> Model:
-    """The downlink from `antennas` at the server to these places, for `count` drops at a time."""
-    arrays = {"ut_array": _line_array(radio, places), "bs_array": _line_array(radio, eve_array(0, antennas))}
+def _model(name: str, radio: Radio, places: tuple[float, ...], antennas: int, count: int, axis: int) -> Model:
+    """The downlink from `antennas` at the server to these places along an axis, for `count` drops at a time."""
+    arrays = {"ut_array": _line_array(radio, places, axis), "bs_array": _line_array(radio, eve_array(0, antennas))}
     common = {"carrier_frequency": radio.carrier_hz, "direction": "downlink", **arrays}
     speed_mps, tr38901 = radio.speed_mps or 0.0, phy.channel.tr38901
     if name.startswith("cdl"):
@@ -75,21 +76,23 @@ class ClusteredFading:
             raise ValueError(f"{name} holds only for a device at least 10 m from the server's mast")
 
     def _paths(
-        self, count: int, times_s: torch.Tensor, seed: int, places: Sequence[float], antennas: int
+        self, count: int, times_s: torch.Tensor, seed: int, places: Sequence[float], antennas: int, axis: int = 1
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Gains [places, count, times, antennas, paths] and delays [count, paths]."""
         sizes = [min(_CHUNK, count - start) for start in range(0, count, _CHUNK)]
         parts = [
-            _model(self._name, self._radio, tuple(places), antennas, size)(size, times_s, derive_seed(seed, index))
+            _model(self._name, self._radio, tuple(places), antennas, size, axis)(
+                size, times_s, derive_seed(seed, index)
+            )
             for index, size in enumerate(sizes)
         ]
         gains, delays_s = (torch.cat(column) for column in zip(*parts, strict=True))
         return gains[:, 0, :, 0].permute(1, 0, 4, 2, 3), delays_s[:, 0, 0]
 
     def _gains(
-        self, count: int, times_s: torch.Tensor, seed: int, places: Sequence[float], antennas: int
+        self, count: int, times_s: torch.Tensor, seed: int, places: Sequence[float], antennas: int, axis: int = 1
     ) -> torch.Tensor:
-        gains, delays_s = self._paths(count, times_s, seed, places, antennas)
+        gains, delays_s = self._paths(count, times_s, seed, places, antennas, axis)
         if self._name.startswith("cdl"):
             return gains @ steering(delays_s[0], self._radio)
         parts = zip(gains.split(_CHUNK, 1), delays_s.split(_CHUNK), strict=True)
@@ -124,11 +127,15 @@ class ClusteredFading:
         dependable = self._dependable_share(shapes, powers) if varied else 1.0
 
         @cache
-        def exposure(distance: float) -> torch.Tensor:
-            heard = self._heard_share(shapes, distance, varied) if math.isfinite(distance) else torch.zeros_like(powers)
+        def exposure(distance: float, placement: int) -> torch.Tensor:
+            heard = (
+                self._heard_share(shapes, distance, _AXES[placement], varied)
+                if math.isfinite(distance)
+                else torch.zeros_like(powers)
+            )
             return 1 - dependable * (1 - heard)
 
-        return Scattering(shapes, powers, exposure, scan_points=9, noise_margin=2.0 if varied else 0.0)
+        return Scattering(shapes, powers, exposure, len(_AXES), scan_points=5, noise_margin=2.0 if varied else 0.0)
 
     def _dependable_share(self, shapes: torch.Tensor, powers: torch.Tensor) -> torch.Tensor:
         """Drops differ in their paths' delays and powers, which Eve may know. Count only what nine in ten offer."""
@@ -137,8 +144,9 @@ class ClusteredFading:
         fresh = torch.linalg.cholesky(parts.mH @ parts + 1e-9 * torch.eye(len(powers))).diagonal(0, 1, 2).abs().square()
         return (fresh.quantile(_LOW_QUANTILE, 0) / powers).clamp(max=1)
 
-    def _heard_share(self, shapes: torch.Tensor, distance: float, varied: bool) -> torch.Tensor:
-        gains = self.draw(_SURVEY_DROPS, torch.zeros(1), 0, eve_array(distance, self._radio.eve_antennas))[:, :, 0]
+    def _heard_share(self, shapes: torch.Tensor, distance: float, axis: int, varied: bool) -> torch.Tensor:
+        places = (0.0, *eve_array(distance, self._radio.eve_antennas))
+        gains = self._gains(_SURVEY_DROPS, torch.zeros(1), 0, places, self._radio.server_antennas, axis)[:, :, 0]
         modes = (gains @ shapes.conj()).to(torch.complex128)
         target = modes[0, :, 0]
         heard = torch.cat([modes[1:], gains[1:].mean(-1, keepdim=True)], -1).movedim(0, 1).flatten(1)

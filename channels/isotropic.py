@@ -23,8 +23,8 @@ from channels.snr import db_to_linear
 _SIGHT_COSINE = 0.7  # Of the angle between the line of sight and the motion, as in 3GPP TR 38.901.
 
 
-def spatial_correlation(offsets: Sequence[float]) -> np.ndarray:
-    """Correlations of the scattered field between the device and places on a line, `offsets` wavelengths away."""
+def spatial_correlation(offsets: Sequence[complex]) -> np.ndarray:
+    """Correlations of the scattered field among the device and places in the plane, `offsets` wavelengths from it."""
     places = np.array([0.0, *offsets])
     near = np.isfinite(places)
     places[~near] = 0
@@ -77,13 +77,20 @@ class IsotropicFading:
     def scattering(self) -> Scattering:
         shapes, powers = principal_modes(self._scattered_covariance(), without_constant=self.profile.sight_power > 0)
 
-        def exposure(distance: float) -> torch.Tensor:
-            correlation = spatial_correlation(eve_array(distance, self.radio.eve_antennas))
-            share = correlation[0, 1:] @ np.linalg.solve(correlation[1:, 1:], correlation[0, 1:])
+        def exposure(distance: float, placement: int) -> torch.Tensor:
+            antennas = self.radio.eve_antennas
+            if math.isinf(distance):
+                return torch.zeros_like(powers)
+            ring = distance * np.exp(2j * np.pi * np.arange(antennas) / antennas)
+            correlation = spatial_correlation(ring.tolist() if placement else eve_array(distance, antennas))
+            share = correlation[0, 1:] @ np.linalg.solve(
+                correlation[1:, 1:] + 1e-9 * np.eye(antennas), correlation[0, 1:]
+            )
             return torch.full_like(powers, min(share, 1.0))
 
+        placements = min(2, self.radio.eve_antennas)  # A line that leads away from the device, and a ring around it.
         remark = "" if len(powers) else "the channel does not fade, so everyone knows it"
-        return Scattering(shapes, powers, exposure, self.radio.server_antennas, remark=remark)
+        return Scattering(shapes, powers, exposure, placements, self.radio.server_antennas, remark=remark)
 
     def _scattered_covariance(self) -> torch.Tensor:
         powers = self.profile.powers.to(torch.complex128)

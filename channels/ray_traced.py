@@ -106,7 +106,8 @@ class RayTracedFading:
         """What an Eve who has no model of the scene learns, on a grid at the device's height."""
         server_m, device_m = self.layout.server_m, self.layout.device_m
         spacing_m = 2.2 * math.dist(server_m, device_m) / _MAP_SIDE
-        steps = (torch.arange(_MAP_SIDE, dtype=torch.float64) - _MAP_SIDE // 2 + 0.05) * spacing_m
+        steps = (torch.arange(_MAP_SIDE, dtype=torch.float64) - _MAP_SIDE // 2) * spacing_m
+        steps += self._radio.wavelength_m / 50  # No place may be the device's own.
         x_m, y_m = (steps + device_m[axis] for axis in (0, 1))
         grid = tuple((x, y, device_m[2]) for y in y_m.tolist() for x in x_m.tolist())
         tracing = trace(self.scene, self._radio.carrier_hz, server_m, device_m, grid)

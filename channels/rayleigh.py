@@ -11,9 +11,9 @@ from channels.backend import build, call, complex_gaussian, constant, impulse_re
 from channels.radio import Radio
 
 _SINUSOIDS = 64
-# Over longer spans a sum of sinusoids starts to show its lines, and holds less entropy than the process it mimics.
-_MOST_SINUSOID_CYCLES = 4.0
-_LONGEST_FRAME_S = 0.05  # Within this, though, every message must meet the process that the probe met.
+# Within a frame, one sum of sinusoids serves every message. Over a longer run its lines would show, and hold less
+# entropy than the process it mimics, so that process is then drawn exactly.
+_LONGEST_FRAME_S = 0.05
 
 
 def sionna_tdl(model: str, radio: Radio, antennas: int = 1) -> Any:
@@ -51,7 +51,7 @@ class RayleighTaps:
         """[count, times, taps], or [count, 1, taps] if nothing moves."""
         if not self._radio.speed_mps:
             return call(lambda: self._model(count, 1)[0], seed=seed).reshape(count, 1, self._taps)
-        if times_s.max() > max(_MOST_SINUSOID_CYCLES / self._radio.doppler_hz, _LONGEST_FRAME_S):
+        if times_s.max() > _LONGEST_FRAME_S:
             colouring = _colouring(self._radio, tuple(times_s.tolist()))
             return (complex_gaussian((count, self._taps, colouring.shape[1]), seed) @ colouring.T).mT
         gains, _ = impulse_responses(self._model, times_s, seed, count)

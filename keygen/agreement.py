@@ -60,6 +60,8 @@ def collect(
     plan: Plan, count: int, seed: int, eve_snr_db: float | None = None, with_eve: bool = False
 ) -> list[torch.Tensor]:
     """Probe `count` times by the plan: the samples of device and server, and of Eve's antennas if asked."""
+    if count < 1:
+        raise ValueError(f"count must be at least 1, not {count}")
     radio, source = plan.source.radio, plan.source
     chunk = max(1, _CHUNK_VALUES // (plan.rounds * radio.subcarriers * radio.server_antennas))
     parts = []

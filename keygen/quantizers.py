@@ -80,6 +80,10 @@ class MultiBit:
     hint_bits: int = 2
     soft: bool = True
 
+    def __post_init__(self) -> None:
+        if not (1 <= self.max_bits <= 12 and 0 <= self.hint_bits <= 6):
+            raise ValueError("max_bits must be from 1 to 12, and hint_bits from 0 to 6")
+
     def cells(self, correlation: float) -> Cells:
         noise = math.sqrt(1 - correlation**2)
         # The narrowest labelled cell spans 0.6 to 1.2 noise deviations. A finer bit would all be disclosed.

@@ -48,7 +48,9 @@ class Source:
     @property
     def no_key_cause(self) -> str:
         """Why this source gives no key, where it gives none."""
-        return self.scattering.remark or "noise, or what Eve could know from the guard distance, outweighs every mode"
+        faults = "" if self.radio.hardware.ideal else "hardware faults, "
+        aging = "the probe gap, " if self.radio.probe_gap_us else ""
+        return self.scattering.remark or f"too little is left after {faults}{aging}noise and what Eve could know"
 
     def _find_time_modes(self, rounds: int) -> tuple[torch.Tensor | None, torch.Tensor, torch.Tensor]:
         """Shapes (None if probes are independent), powers, and the covariance of each across the probe gap."""
@@ -86,7 +88,11 @@ class Source:
 
     def exposure(self, rounds: int, distance_wavelengths: float, or_further: bool) -> torch.Tensor:
         """The share of each mode's channel that a noiseless Eve could predict from that distance, or from beyond it."""
-        shares = (self._exposure_beyond if or_further else self.scattering.exposure)(distance_wavelengths)
+        shares = (
+            self._exposure_beyond(distance_wavelengths)
+            if or_further
+            else self.scattering.exposure(distance_wavelengths, 0)
+        )
         return self.spread(shares, torch.ones_like(self._time_modes(rounds)[1]))
 
     def project(self, estimates: torch.Tensor) -> torch.Tensor:
@@ -96,7 +102,7 @@ class Source:
         return (values.flatten(-2) if shapes is None else shapes.mT @ values.flatten(-2)).flatten(-2)
 
     def capacity_bits(self, rounds: int, pilots: int, eve_snr_db: float | None = None) -> float:
-        """I(device; server | Eve) of these probes, for Eve where she is: no method can agree on more."""
+        """I(device; server | Eve) of these probes, mode by mode, with ideal hardware and Eve where she is."""
         layout, (_, time_powers, across) = self.channel.fading.layout, self._time_modes(rounds)
         eve_snr_db = self.snr_db + layout.eve_from_server_db if eve_snr_db is None else eve_snr_db
         signal, shared = (self.spread(self.scattering.powers, by_time) for by_time in (time_powers, across))

@@ -42,7 +42,7 @@ def read_table(path: Path, required: Collection[str]) -> pd.DataFrame:
                 if wanted <= set(header):
                     return _body(path, lines, number + 1, separator, header)
     except csv.Error as error:
-        raise ValueError(f"{path} is not a CSV file: {error}") from error
+        raise ValueError(f"{path} is not a CSV file, or has a quote that is not closed: {error}") from error
     first = next((line.strip()[:80] for line in lines if line.strip()), "")
     raise ValueError(f"{path} has no header with the columns {', '.join(required)}; it begins {first!r}")
 
@@ -50,7 +50,7 @@ def read_table(path: Path, required: Collection[str]) -> pd.DataFrame:
 def _body(path: Path, lines: list[str], start: int, separator: str, header: list[str]) -> pd.DataFrame:
     if repeated := {name for name in header if name and header.count(name) > 1}:
         raise ValueError(f"{path} has more than one column named {min(repeated)}")
-    reader = csv.reader(io.StringIO("\n".join(lines[start:])), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO("\n".join(lines[start:])), delimiter=separator, skipinitialspace=True, strict=True)
     rows = {}
     for cells in reader:
         cells = [cell.strip() for cell in cells]

@@ -1,6 +1,7 @@
 """Reading measured traces from CSV, NumPy and MATLAB files."""
 
 import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -59,7 +60,15 @@ def _arrays(path: Path, names: Sequence[str], required: int) -> list[np.ndarray]
             return _pick(path, scipy.io.loadmat(path), names, required)
         with h5py.File(path) as stored:
             return [_from_hdf5(entry) for entry in _pick(path, stored, names, required)]
-    except (ValueError, zipfile.BadZipFile, scipy.io.matlab.MatReadError, IndexError) as error:
+    except (
+        ValueError,
+        zipfile.BadZipFile,
+        scipy.io.matlab.MatReadError,
+        IndexError,
+        OSError,
+        EOFError,
+        zlib.error,
+    ) as error:
         raise ValueError(str(error) if str(path) in str(error) else f"cannot read {path}: {error}") from error
 
 
@@ -86,5 +95,8 @@ def read_trace(path: Path, columns: Sequence[str] = ()) -> tuple[Trace, int]:
             )
         if not np.isfinite(values).any():
             raise ValueError(f"{name} in {path} has no readings")
+    if arrays[0].ndim == 2:  # A subcarrier that was never measured, such as the one at DC, costs no probes.
+        measured = np.all([np.isfinite(values).any(0) for values in arrays], axis=0)
+        arrays = [values[:, measured] for values in arrays] if measured.any() else arrays
     complete = np.all([np.isfinite(values).reshape(len(values), -1).all(1) for values in arrays], axis=0)
     return Trace(*(values[complete] for values in arrays)), int((~complete).sum())

@@ -15,7 +15,7 @@ from sim.cache import atomic
 
 
 def _draw(found: EveMap, stem: Path, note: str) -> None:
-    reach_db = float(found.advantage_db.nan_to_num(neginf=0).abs().max())
+    reach_db = float(found.advantage_db.nan_to_num(neginf=0).abs().quantile(0.995))
     layers = (
         (found.learned, "Share of the channel that she learns", "viridis", (0.0, 1.0)),
         (found.advantage_db, "Her SNR over the server's (dB)", "RdBu_r", (-reach_db, reach_db)),

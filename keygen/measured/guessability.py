@@ -3,7 +3,9 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import correlate
+from scipy.spatial import KDTree
 from scipy.special import betaincinv
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import Ridge
@@ -14,6 +16,7 @@ from keygen.measured.innovations import Innovations
 _CONFIDENCE = 0.99
 _FOLDS = 4
 _FEWEST_BITS = 96
+_PATTERN_PROBES, _LONG_MEMORY = 6, 64
 
 
 def _delayed(values: np.ndarray, lag: int) -> np.ndarray:
@@ -28,24 +31,61 @@ def _strongest_lags(target: np.ndarray, other: np.ndarray, past_only: bool) -> l
     return lags[np.argsort(-strength * (lags > 0 if past_only else 1))[:3]].tolist()
 
 
+def _histories(levels: np.ndarray, length: int) -> np.ndarray:
+    """[probes, length]: what came before each value of one mode."""
+    return sliding_window_view(np.r_[np.zeros(length), levels[:-1]], length)
+
+
+def _by_analogy(levels: np.ndarray, other: np.ndarray, same: bool) -> np.ndarray:
+    """For each of `levels`, what followed the most alike stretch anywhere in `other`, read either way round.
+
+    If `other` is the `same` series, stretches that overlap the value itself are passed over.
+    """
+    other = (other - other.mean()) * levels.std() / (other.std() or 1) + levels.mean()
+    places = np.r_[: len(other), len(other) - 1 : -1 : -1]
+    library = np.concatenate([_histories(series, _PATTERN_PROBES) for series in (other, other[::-1])])
+    found = places[KDTree(library).query(_histories(levels, _PATTERN_PROBES), k=3, eps=1.0)[1]]
+    allowed = np.abs(found - np.arange(len(levels))[:, None]) > (_PATTERN_PROBES if same else -1)
+    return np.where(allowed.any(1), other[found[np.arange(len(found)), allowed.argmax(1)]], np.nan)
+
+
+def _by_long_memory(levels: np.ndarray) -> np.ndarray:
+    past = _histories(levels, min(_LONG_MEMORY, len(levels) // 20 + 1))
+    return cross_val_predict(Ridge(), past, levels, cv=KFold(_FOLDS))
+
+
+def _as_surprise(series: Innovations, modes: np.ndarray, forecasts: list[np.ndarray]) -> np.ndarray:
+    """Forecasts of each mode's level, as departures from the linear prediction that the bits are measured from."""
+    expected = _delayed(series.server_levels[:, modes], 1) + series.expected_step[:, modes]
+    return np.nan_to_num(np.stack(forecasts, 1) - expected)
+
+
 def _own_clues(series: Innovations, modes: np.ndarray, hints: np.ndarray) -> list[np.ndarray]:
-    """The public hints and, generously, all the server's earlier values: the recent ones and the most alike."""
+    """The public hints and, generously, the server's other values: the recent ones, and those most alike."""
     server, step = series.server[:, modes], series.expected_step[:, modes]
     return [
         *(_delayed(hints, lag) for lag in (0, -1, -2)),
         *(_delayed(server, lag) for lag in (1, 2, 3, 4, *_strongest_lags(server, server, past_only=True))),
         *(_delayed(server.T, lag).T for lag in (1, 2, 3)),
+        _as_surprise(series, modes, [_by_analogy(mode, mode, same=True) for mode in series.server_levels.T[modes]]),
+        _as_surprise(series, modes, [_by_long_memory(mode) for mode in series.server_levels.T[modes]]),
         step,
         step % 1,  # Readings in whole decibels leave the surprise on a lattice, which this places.
         np.broadcast_to(modes, server.shape),
     ]
 
 
-def _eve_clues(server: np.ndarray, eve: np.ndarray, modes: np.ndarray) -> list[np.ndarray]:
-    """Her readings around the same time and at the lags that fit best, and her best linear mix of all modes."""
+def _eve_clues(series: Innovations, modes: np.ndarray, eve: np.ndarray, levels: np.ndarray) -> list[np.ndarray]:
+    """Her readings near in time, at the lags that fit best and wherever they look alike, and mixes of all her modes."""
+    server = series.server[:, modes]
     lags = (*range(-2, 3), *_strongest_lags(server, eve[:, modes], past_only=False))
-    mixed = cross_val_predict(Ridge(), eve, server, cv=KFold(_FOLDS)).reshape(server.shape)
-    return [*(_delayed(eve[:, modes], lag) for lag in lags), mixed]
+    mixes = (cross_val_predict(Ridge(), _delayed(eve, lag), server, cv=KFold(_FOLDS)) for lag in lags)
+    alike = [_by_analogy(series.server_levels[:, mode], levels[:, mode], same=False) for mode in modes]
+    return [
+        *(_delayed(eve[:, modes], lag) for lag in lags),
+        *(mix.reshape(server.shape) for mix in mixes),
+        _as_surprise(series, modes, alike),
+    ]
 
 
 def _hits(clues: np.ndarray, bits: np.ndarray) -> int:
@@ -81,6 +121,6 @@ def min_entropies(
 
     clues = _own_clues(series, modes, hints)
     alone = entropy(clues)
-    if series.eve is None:
+    if series.eve is None or series.eve_levels is None:
         return alone, alone
-    return alone, min(alone, entropy(clues + _eve_clues(series.server[:, modes], series.eve, modes)))
+    return alone, min(alone, entropy(clues + _eve_clues(series, modes, series.eve, series.eve_levels)))

@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 
 FEWEST_PROBES = 16
 _LONGEST_MEMORY = 8
-_REPEAT_PROBES = 6  # A run of this many readings that has occurred before counts as a repetition.
+_REPEAT_PROBES = 6  # A run of this many readings that has occurred before, either way round, counts as a repetition.
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,15 @@ class Trace:
 class Innovations:
     """[probes, modes] for each party, mapped by rank onto a unit Gaussian.
 
-    `expected_step` is the change from the server's last reading that its past predicts. `fresh` [probes] is false
-    where the server's reading is a tie or part of a repetition.
+    The `levels` are the modes before prediction, and `expected_step` is the change in the server's that its past
+    predicts. `fresh` [probes] is false where the server's reading is a tie or part of a repetition.
     """
 
     device: np.ndarray
     server: np.ndarray
     eve: np.ndarray | None
+    server_levels: np.ndarray
+    eve_levels: np.ndarray | None
     expected_step: np.ndarray
     fresh: np.ndarray
 
@@ -50,11 +52,12 @@ class Innovations:
 def _reciprocal_part(readings: np.ndarray) -> np.ndarray:
     """Real [probes, columns]. Radios give each CSI packet a phase and gain of their own, so only its shape is kept."""
     columns = readings.reshape(len(readings), -1)
-    if np.iscomplexobj(columns):
-        columns = np.abs(columns)
-        if columns.shape[1] > 1:
-            columns = columns / np.sqrt(np.square(columns).mean(1, keepdims=True)).clip(1e-30)
-    return columns.astype(np.float64)
+    columns = (np.abs(columns) if np.iscomplexobj(columns) else columns).astype(np.float64)
+    if columns.shape[1] == 1:
+        return columns
+    if columns.min() < 0:  # Decibels, in which a gain is an offset.
+        return columns - columns.mean(1, keepdims=True)
+    return columns / np.sqrt(np.square(columns).mean(1, keepdims=True)).clip(1e-30)
 
 
 def _gaussian(values: np.ndarray, scale: float) -> np.ndarray:
@@ -64,7 +67,9 @@ def _gaussian(values: np.ndarray, scale: float) -> np.ndarray:
 
 def _fresh(readings: np.ndarray) -> np.ndarray:
     kind = np.unique(readings, axis=0, return_inverse=True)[1].ravel()
-    repeats = pd.DataFrame(sliding_window_view(kind, _REPEAT_PROBES)).duplicated().to_numpy()
+    runs = sliding_window_view(kind, _REPEAT_PROBES)
+    either_way = np.stack([runs, runs[:, ::-1]], 1).reshape(-1, _REPEAT_PROBES)
+    repeats = pd.DataFrame(either_way).duplicated().to_numpy()[::2]
     return (np.convolve(repeats, np.ones(_REPEAT_PROBES)) == 0) & (np.diff(kind, prepend=-1) != 0)
 
 
@@ -92,6 +97,8 @@ def innovations(trace: Trace) -> Innovations:
         surprise(trace.device),
         surprise(trace.server),
         None if trace.eve is None else surprise(trace.eve),
+        own[..., -1],
+        None if trace.eve is None else windows(trace.eve)[..., -1],
         (own[..., :-1] * filters).sum(-1) - own[..., -2],
         _fresh(server)[memory:],
     )

@@ -125,7 +125,7 @@ def key_rate_sweep(
     """
     made = {name: make_channel(name, radio) for name in channels}
     rows: list[Row] = []
-    ledgers = []
+    ledgers: list[dict[str, object]] = []
     for name, snr_db, method in track(list(product(channels, snrs_db, METHODS)), "Agreeing"):
         point_seed = derive_seed(seed, name, snr_db, method)
         outcome = measure(Source(made[name], snr_db), METHODS[method], guard_wavelengths, trials, point_seed)
@@ -139,6 +139,6 @@ def key_rate_sweep(
                 metrics |= _rates_at(moving, moving.secret_bits, "speed_mps", speed_mps)
         axes = {"channel": name, "snr_db": snr_db, "method": method}
         rows += [estimate.row(metric, **axes) for metric, estimate in metrics.items()]
-        account = outcome.plan.ledger.as_dict() if outcome.plan else {"no_key": outcome.source.no_key_cause}
-        ledgers.append({**axes, **account})
+        account = outcome.plan.ledger.as_dict() if outcome.plan else {}
+        ledgers.append({**axes, **account, **({} if outcome.key_bits else {"no_key": outcome.source.no_key_cause})})
     return rows, ledgers

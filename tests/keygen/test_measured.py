@@ -38,8 +38,9 @@ def test_fading_gives_a_key_within_its_capacity():
         rssi(20 * np.sin(0.7 * TIME)),
         rssi(np.tile(FADING[:75], 20)),
         rssi(np.repeat(FADING[:30], 50), error=0),
+        rssi(4 * np.sin(TIME[:, None] * np.linspace(0.3, 2.9, 12) ** 1.05).sum(1), error=0.2),
     ],
-    ids=["constant", "noise", "drift", "ramp", "periodic", "repeated", "ties"],
+    ids=["constant", "noise", "drift", "ramp", "periodic", "repeated", "ties", "many tones"],
 )
 def test_ties_drift_and_repetition_are_no_entropy(trace):
     assert agree_on_trace(trace).secret_bits == 0
@@ -52,7 +53,9 @@ def test_a_trace_pasted_twice_gives_no_more():
 
 
 @pytest.mark.parametrize(
-    "view", [lambda x: x, lambda x: 7 - 2 * x, lambda x: np.roll(x, 40)], ids=["copy", "scaled", "late"]
+    "view",
+    [lambda x: x, lambda x: 7 - 2 * x, lambda x: np.roll(x, 40), lambda x: np.resize(x[TIME % 150 > 0], PROBES)],
+    ids=["copy", "scaled", "late", "drifting"],
 )
 def test_an_eve_who_has_the_servers_readings_leaves_no_key(view):
     assert agree_on_trace(rssi(FADING, eve=view(rssi(FADING).server))).secret_bits == 0
@@ -75,4 +78,5 @@ def test_csi_survives_a_random_phase_and_gain_on_every_packet():
         return (channel + 0.1 * noise(seed + 20, 400, 30, 2) @ [1, 1j]) * packet
 
     assert agree_on_trace(Trace(measured(1), measured(2))).secret_bits >= 128
+    assert agree_on_trace(Trace(measured(1), measured(2), 3 * np.abs(measured(2)))).secret_bits == 0
     assert agree_on_trace(Trace(measured(1)[::-1], measured(2))).secret_bits == 0

@@ -55,6 +55,7 @@ def test_complex_csi_reads_alike_from_numpy_and_both_matlab_formats(tmp_path):
         ("t.csv", CLEAN.replace(".", ","), "more cells"),
         ("t.csv", CLEAN.replace("eve", "Server"), "more than one column"),
         ("t.csv", "device,server\n1,2\n", "at least 16"),
+        ("t.csv", CLEAN + '-50,-50,"-5\n-50,-50,-50\n', "not closed"),
         ("t.csv", "", "no header"),
         ("t.npz", "junk", "cannot read"),
         ("t.mat", "junk" * 99, "cannot read"),
