@@ -1,7 +1,10 @@
 """The seam through which every Sionna call passes: plain on Sionna 2, over DLPack on Sionna 1.2.2."""
 
 import os
+import sys
 from collections.abc import Callable
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 import torch
@@ -10,6 +13,15 @@ from channels.bridge import call_tensorflow, to_tensorflow
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
+# With Sionna RT installed, the package's __init__ imports it, which needs LLVM and takes over Mitsuba's one global
+# variant. That file does nothing else, so the package is registered without running it.
+if (
+    "sionna" not in sys.modules
+    and (_package := find_spec("sionna"))
+    and PathFinder.find_spec("sionna.rt", _package.submodule_search_locations)
+):
+    sys.modules["sionna"] = module_from_spec(_package)
 
 with torch.random.fork_rng(devices=[]):  # Importing Sionna reseeds PyTorch at random.
     import sionna.phy as phy

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib.util import find_spec
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ def _environment() -> dict[str, str]:
 
 
 def _ask(request: dict[str, Any]) -> dict[str, Any]:
-    if find_spec("sionna.rt") is None:
+    if not any(distributions(name="sionna-rt")):
         raise ValueError('ray-traced channels need Sionna RT: run `pip install ".[rt]"`')
     with tempfile.TemporaryDirectory() as folder:
         reply = Path(folder) / "paths.json"

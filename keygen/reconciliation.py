@@ -13,7 +13,7 @@ from keygen.construction import decision_errors, level_profiles
 from keygen.posterior import MAX_LOGIT, CellTable, Posterior
 from keygen.quantizers import Cells
 
-FAILURE_BOUND = 0.006  # The union bound on a failed agreement that the codes are designed to.
+FAILURE_BOUND = 0.002  # The union bound on a failed agreement that the codes are designed to.
 _LONGEST_BLOCK = 4096
 
 

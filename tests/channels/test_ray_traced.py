@@ -1,12 +1,14 @@
 import math
-from importlib.util import find_spec
+import subprocess
+import sys
+from importlib.metadata import distributions
 
 import pytest
 import torch
 
 from channels import Radio, make_channel
 
-pytestmark = pytest.mark.skipif(find_spec("sionna.rt") is None, reason="needs the rt extra")
+pytestmark = pytest.mark.skipif(not any(distributions(name="sionna-rt")), reason="needs the rt extra")
 
 NOW = torch.zeros(1)
 STREET = "rt:simple_street_canyon"
@@ -30,6 +32,12 @@ def test_the_map_peaks_at_the_device():
     assert found.learned[10, 10] > found.learned.quantile(0.9)
     assert found.learned.min() < 0.1
     assert found.advantage_db.argmax() == 10 * 21 + 10
+
+
+def test_other_channels_load_no_ray_tracer_even_after_a_render():
+    script = "import sys, mitsuba; mitsuba.set_variant('scalar_rgb')\n"
+    script += "import channels.backend; assert 'sionna.rt' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
 
 
 def test_an_unknown_scene_lists_the_known_ones():

@@ -91,7 +91,7 @@ def test_reconciliation_fails_as_rarely_as_designed(quantizer):
     server, device = correlated(0.97, 3000, 150)
     labels, hints = reconciler.quantize(server)
     failed = (reconciler.recover(device, hints, reconciler.syndromes(labels)) != labels).any(1)
-    assert failed.float().mean() < 0.012
+    assert failed.float().mean() < 0.006
     assert sum(part.shape[1] for part in reconciler.syndromes(labels)) == reconciler.syndrome_bits
     assert reconciler.syndrome_bits < 0.8 * reconciler.bits(labels).shape[1]
 
