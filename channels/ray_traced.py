@@ -16,6 +16,7 @@ from channels.snr import db_to_linear
 
 _SHIFT_WAVELENGTHS = 10.0  # The device is uniform over a horizontal square that reaches this far each way.
 _MAP_SIDE = 21
+_NEAREST_M = 0.03  # Between places nearer than this, the tracer loses the line of sight.
 
 
 def _covariance(rays: Rays, moving: torch.Tensor, radio: Radio) -> torch.Tensor:
@@ -44,6 +45,10 @@ class RayTracedFading:
         self._link_power = _power(link, link.arrivals, radio)
         self.layout = Layout(*places, radio.eve_distance_wavelengths)
         if eve_m is not None:
+            if math.dist(eve_m, places[1]) < _NEAREST_M:
+                raise ValueError(
+                    f"rays cannot be traced to an Eve within {_NEAREST_M} m of the device: give her a distance"
+                )
             (probe,), (data,) = self._tracing.from_server, self._tracing.from_device
             if not len(probe.gains) or not len(data.gains):
                 raise ValueError(f"no path reaches Eve at {eve_m} in {scene}: give her another position")
@@ -107,7 +112,7 @@ class RayTracedFading:
         server_m, device_m = self.layout.server_m, self.layout.device_m
         spacing_m = 2.2 * math.dist(server_m, device_m) / _MAP_SIDE
         steps = (torch.arange(_MAP_SIDE, dtype=torch.float64) - _MAP_SIDE // 2) * spacing_m
-        steps += self._radio.wavelength_m / 50  # No place may be the device's own.
+        steps += _NEAREST_M
         x_m, y_m = (steps + device_m[axis] for axis in (0, 1))
         grid = tuple((x, y, device_m[2]) for y in y_m.tolist() for x in x_m.tolist())
         tracing = trace(self.scene, self._radio.carrier_hz, server_m, device_m, grid)

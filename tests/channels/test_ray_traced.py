@@ -27,10 +27,9 @@ def test_mean_power_is_one_and_eve_changes_nothing():
     assert watched.layout.eve_from_server_db == pytest.approx(0, abs=3)
 
 
-def test_the_map_peaks_at_the_device():
+def test_the_map_shows_what_eve_learns_and_where_she_hears_best():
     found = make_channel("rt:box").fading.eve_map(30)
-    assert found.learned[10, 10] > found.learned.quantile(0.9)
-    assert found.learned.min() < 0.1
+    assert 0 <= found.learned.min() < 0.1 < 0.9 < found.learned.max() <= 1
     assert found.advantage_db.argmax() == 10 * 21 + 10
 
 
