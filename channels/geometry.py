@@ -19,6 +19,12 @@ class Layout:
     eve_from_server_db: float = 0.0
     eve_from_device_db: float = 0.0
 
+    def eve_snr_db(self, snr_db: float, chosen_db: float | None, from_device: bool = False) -> float:
+        """Eve's SNR for what the server or the device sends: as chosen, or else the link's moved by her path loss."""
+        if chosen_db is not None:
+            return chosen_db
+        return snr_db + (self.eve_from_device_db if from_device else self.eve_from_server_db)
+
 
 def open_ground(radio: Radio) -> Layout:
     """The layout under a power law of distance."""

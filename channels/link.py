@@ -64,7 +64,7 @@ class Link:
         eve_snr_db: float | None = None,
     ) -> Reception:
         """What Eve receives of `send`. Her SNR defaults to the link's, moved by her path loss."""
-        eve_snr_db = snr_db + self.fading.layout.eve_from_device_db if eve_snr_db is None else eve_snr_db
+        eve_snr_db = self.fading.layout.eve_snr_db(snr_db, eve_snr_db, from_device=True)
         gains = partial(self.fading.draw_overheard, self.count, seed=derive_seed(self.seed, "eve fading"))
         return self._carry(symbols, eve_snr_db, at_s, gains, ("eve", name))
 
@@ -78,7 +78,7 @@ class Link:
     ) -> Reception:
         """What Eve receives of `reply`, over the channel that she also probes."""
         layout = self.fading.layout
-        eve_snr_db = snr_db + layout.eve_from_server_db if eve_snr_db is None else eve_snr_db
+        eve_snr_db = layout.eve_snr_db(snr_db, eve_snr_db)
         offsets = eve_array(layout.eve_distance_wavelengths, self.radio.eve_antennas)
 
         def gains(times_s: torch.Tensor) -> torch.Tensor:

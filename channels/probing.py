@@ -85,7 +85,7 @@ class Sounding:
 
     def overheard(self, snr_db: float, eve_snr_db: float | None = None) -> torch.Tensor:
         """Eve's estimates of the server's pilots. Her SNR defaults to the link's, moved by her path loss."""
-        eve_snr_db = snr_db + self.fading.layout.eve_from_server_db if eve_snr_db is None else eve_snr_db
+        eve_snr_db = self.fading.layout.eve_snr_db(snr_db, eve_snr_db)
         return self.estimator(*self._eve, noise_variance(eve_snr_db) / self.pilots)[0]
 
     def at(self, snr_db: float, eve_snr_db: float | None = None) -> Probes:

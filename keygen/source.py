@@ -104,7 +104,7 @@ class Source:
     def capacity_bits(self, rounds: int, pilots: int, eve_snr_db: float | None = None) -> float:
         """I(device; server | Eve) of these probes, mode by mode, with ideal hardware and Eve where she is."""
         layout, (_, time_powers, across) = self.channel.fading.layout, self._time_modes(rounds)
-        eve_snr_db = self.snr_db + layout.eve_from_server_db if eve_snr_db is None else eve_snr_db
+        eve_snr_db = layout.eve_snr_db(self.snr_db, eve_snr_db)
         signal, shared = (self.spread(self.scattering.powers, by_time) for by_time in (time_powers, across))
         eve_noise = noise_variance(eve_snr_db) / pilots / self.radio.eve_antennas
         floor = self.exposure(rounds, math.inf, False)

@@ -43,8 +43,3 @@ class Window:
         """The inverse of `cut`: an image [channels, height, width] that is zero outside this window."""
         padding = (self.left, width - self.left - self.side, self.top, height - self.top - self.side)
         return F.pad(F.interpolate(patch[None], (self.side, self.side), mode="bicubic", antialias=True)[0], padding)
-
-
-def cutout(image: torch.Tensor, mask: torch.Tensor, size: int, background: float, margin: float) -> torch.Tensor:
-    """The object alone, centred on a plain background: [3, size, size]."""
-    return Window.around(mask, margin).cut((image - background) * mask, size) + background

@@ -30,7 +30,7 @@ def _closed_forms(channel: FadingChannel, snr_db: float, eve_snr_db: float | Non
         return {}
     aged = j0(2 * math.pi * radio.doppler_hz * radio.probe_gap_us * 1e-6)
     apart = spatial_correlation([fading.layout.eve_distance_wavelengths])[0, 1]
-    eve_snr_db = snr_db + fading.layout.eve_from_server_db if eve_snr_db is None else eve_snr_db
+    eve_snr_db = fading.layout.eve_snr_db(snr_db, eve_snr_db)
     return {"device": sign_kdr(snr_db, aged), "eve": sign_kdr(snr_db, aged * apart, eve_snr_db)}
 
 
