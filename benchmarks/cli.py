@@ -3,8 +3,9 @@
 import sys
 
 from benchmarks import detection, fig7, jscc, kdr_vs_snr, key_rate, plot, speed, trace_keys
-from sim.cli import Render, Train
 from sim.command import run_command
+from sim.commands.render import Render
+from sim.commands.train import Train
 
 COMMANDS = {
     "kdr_vs_snr": kdr_vs_snr.Command,

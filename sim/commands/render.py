@@ -1,10 +1,10 @@
-"""The commands of `python -m sim`. Heavy libraries load only once a command runs."""
+"""python -m sim render"""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from sim.command import check_range, torch_device
+from sim.command import check_range
 
 
 @dataclass(frozen=True)
@@ -41,33 +41,3 @@ class Render:
         for index in track(range(self.identities), "Rendering"):
             write_subjects([rendered_subject(self.split, index, self.views, self.size, self.seed)], self.out)
         print(f"Wrote {self.identities} identities with {self.views} views each to {self.out}")
-
-
-@dataclass(frozen=True)
-class Train:
-    """Train every network from generated data, stage by stage. Run it again to resume."""
-
-    out: Path = Path("results/weights")
-    """The folder of weights, which benchmarks take as --weights."""
-    stage: tuple[str, ...] = ()
-    """Only these stages, and those that they need. An unknown name lists them all."""
-    steps_scale: float = 1.0
-    """Multiplies every stage's training steps."""
-    data_scale: float = 1.0
-    """Multiplies the amount of generated data."""
-    seed: int = 0
-    device: str = "cpu"
-    """Where the networks run: cpu, cuda or cuda:N."""
-    overwrite: bool = False
-    """Replace weights in --out that were made with other settings."""
-
-    def run(self) -> None:
-        check_range("steps-scale", self.steps_scale, 1e-5, 1000)
-        check_range("data-scale", self.data_scale, 1e-4, 10)
-        device = torch_device(self.device)
-
-        from sim.captions import default_captioner
-        from sim.training.stages import Recipe, train
-
-        recipe = Recipe(self.seed, self.steps_scale, self.data_scale)
-        train(self.out, self.stage, recipe, default_captioner(device), device, self.overwrite)

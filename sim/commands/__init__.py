@@ -1,0 +1,1 @@
+"""The commands of `python -m sim`. Heavy libraries load only once a command runs."""
