@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from tyro.conf import Suppress
 
-from benchmarks.settings import EveSettings, check_values
+from benchmarks.settings import EveSettings, check_interval_width, check_values
 from channels.radio import Radio
 from sim.command import check_range, run_command
 
@@ -29,10 +29,13 @@ class Command(EveSettings):
     """From the device to Eve; inf makes her channel independent."""
     trials: int = 40_000
     """Probes at each point."""
+    interval_width: float | None = None
+    """Stop each point before --trials once its 95% interval is no wider than this."""
     radio: _Radio = field(default_factory=_Radio)
 
     def run(self) -> None:
         check_range("trials", self.trials, 1, 100_000_000)
+        check_interval_width(self.interval_width)
         check_values("eve-distance-wavelengths", self.eve_distance_wavelengths)
         for distance in self.eve_distance_wavelengths:
             replace(self.radio, eve_distance_wavelengths=distance)  # Refuses a bad one before any work.
@@ -42,17 +45,20 @@ class Command(EveSettings):
         from sim.sweeps.kdr import kdr_sweep
 
         run = Run("kdr_vs_snr", self)
-        with run.sweep():
+        with run.sweep() as runner:
             rows = kdr_sweep(
                 self.channel,
                 self.snr_db,
                 self.eve_distance_wavelengths,
                 trials=self.trials,
+                interval_width=self.interval_width,
                 radio=self.radio,
                 eve_snr_db=self.eve_snr_db,
                 seed=self.seed,
+                runner=runner,
             )
-        note = f"Sign bits of {self.radio.csi.upper()} estimates; {self.trials:,} probes a point; 95% intervals."
+        most = "up to " if self.interval_width else ""
+        note = f"Sign bits of {self.radio.csi.upper()} estimates; {most}{self.trials:,} probes a point; 95% intervals."
         table = run.finish(rows, note, backend=BACKEND)
         run.show(table[table["metric"] == "kdr"], ["snr_db"])
 

@@ -1,14 +1,12 @@
 """A results folder: results.csv, run.json and the figures."""
 
 import dataclasses
-import glob
 import hashlib
 import json
-import platform
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from importlib import metadata
+from contextlib import contextmanager, nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,51 +17,16 @@ from rich.table import Table
 from rich.text import Text
 
 from benchmarks.figures.catalog import VALUE_COLUMNS, draw
+from benchmarks.provenance import code_hash, input_hashes, plain, recorded_settings, versions
 from benchmarks.settings import Settings
-from sim.cache import atomic
+from sim.cache import atomic, cache_root, fingerprint
 from sim.statistics import Row
+from sim.sweeps.runner import InProcess, Runner
+from sim.sweeps.runner_cluster import join_cluster
+from sim.sweeps.runner_journal import Journal
 
 FORMAT_VERSION = 1
-_LIBRARIES = {
-    "semveil",
-    "sionna-no-rt",
-    "sionna-rt",
-    "tensorflow",
-    "torch",
-    "transformers",
-    "diffusers",
-    "mitsuba",
-    "numpy",
-}
 _TABLE_ROWS = 40
-
-
-def _plain(value: Any) -> Any:
-    """`value` in the types that strict JSON has, so infinity becomes the text "inf"."""
-    return json.loads(json.dumps(value, default=str), parse_constant=lambda name: str(float(name)))
-
-
-def _recorded(settings: Settings) -> dict[str, Any]:
-    return _plain(
-        {name: value for name, value in dataclasses.asdict(settings).items() if name not in ("out", "overwrite")}
-    )
-
-
-def _input_hashes(settings: Settings) -> dict[str, str]:
-    """A hash of the content of each file or folder that the settings name."""
-    hashes = {}
-    for name, place in vars(settings).items():
-        if isinstance(place, Path) and name != "out":
-            found = sorted(glob.iglob("**", root_dir=place, recursive=True)) if place.is_dir() else ["."]
-            digest = hashlib.sha256()
-            for path in (place / entry for entry in found):
-                if path.is_file() and not (
-                    settings.out and path.resolve().is_relative_to(settings.out.resolve()) and place.is_dir()
-                ):
-                    with path.open("rb") as file:
-                        digest.update(hashlib.file_digest(file, "sha256").digest())
-            hashes[name] = digest.hexdigest()
-    return hashes
 
 
 def read_run(folder: Path) -> dict[str, Any]:
@@ -84,7 +47,7 @@ class Run:
     """One run of a benchmark. Its folder is checked before any work is done."""
 
     def __init__(self, command: str, settings: Settings) -> None:
-        recorded = _recorded(settings) | {"input_sha256": _input_hashes(settings)}
+        recorded = recorded_settings(settings) | {"input_sha256": input_hashes(settings)}
         self._record: dict[str, Any] = {"format_version": FORMAT_VERSION, "command": command, "settings": recorded}
         usual = all(
             getattr(settings, item.name) == (item.default_factory() if callable(item.default_factory) else item.default)
@@ -100,24 +63,30 @@ class Run:
                     f"{self.folder} holds results of other settings or inputs: choose another --out, or add --overwrite"
                 )
         self.folder.mkdir(parents=True, exist_ok=True)
+        self._scheduler, self._versions, self._seconds = settings.scheduler, versions(), 0.0
+
+    @cached_property
+    def _journal(self) -> Journal:
+        return Journal(cache_root() / "sweeps" / fingerprint(self._record, self._versions, code_hash()))
 
     @contextmanager
-    def sweep(self) -> Iterator[None]:
-        """Time the block as `sweep_seconds`."""
-        start = time.perf_counter()
-        yield
-        self._record["sweep_seconds"] = time.perf_counter() - start
+    def sweep(self) -> Iterator[Runner]:
+        """A runner that resumes what a killed run left. The block's time, and that run's, make `sweep_seconds`."""
+        with join_cluster(self._scheduler) if self._scheduler else nullcontext(InProcess()) as workers:
+            runner, start = Runner(workers, self._journal), time.perf_counter()
+            yield runner
+            self._seconds += time.perf_counter() - start
 
     def finish(self, rows: Sequence[Row], note: str, **facts: object) -> pd.DataFrame:
         """Write the rows, with `facts` in run.json and `note` as each figure's caption line; return the table."""
         table = pd.DataFrame(rows)
-        installed = {(item.name or "").lower().replace("_", "-"): item for item in metadata.distributions()}
-        versions = {name: installed[name].version for name in sorted(_LIBRARIES & installed.keys())}
-        record = {**self._record, **facts, "note": note, "versions": {"python": platform.python_version(), **versions}}
+        timing = {"sweep_seconds": self._seconds + self._journal.seconds, "resumed_tasks": self._journal.tasks}
+        record = {**self._record, **timing, **facts, "note": note, "versions": self._versions}
         with atomic(self.folder / "run.json") as run, atomic(self.folder / "results.csv") as results:
-            run.write_text(json.dumps(_plain(record), indent=1) + "\n", encoding="utf-8")
+            run.write_text(json.dumps(plain(record), indent=1) + "\n", encoding="utf-8")
             table.to_csv(results, index=False, float_format="%.8g")
         draw(table, self.folder, note)
+        self._journal.clear()
         return table
 
     def show(self, table: pd.DataFrame, across: Sequence[str]) -> None:

@@ -21,6 +21,11 @@ def check_values(flag: str, values: Sequence[object], fewest: int = 1) -> None:
             raise ValueError(f"--{flag} lists {value} twice")
 
 
+def check_interval_width(width: float | None) -> None:
+    if width is not None and not 0 < width <= 1:
+        raise ValueError(f"--interval-width must be above 0 and at most 1, not {width}")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     out: Path | None = None
@@ -31,6 +36,8 @@ class Settings:
     """One seed gives one result."""
     device: str = "cpu"
     """Where the networks run: cpu, cuda or cuda:N. The radio always runs on the CPU."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, such as tcp://HOST:8786, whose workers then run the sweep."""
 
     def __post_init__(self) -> None:
         check_range("seed", self.seed, 0, 2**63 - 1)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 _RESAMPLES = 2000
+_FEWEST_UNITS = 30  # From fewer, an interval may be narrow by chance.
 
 Row = dict[str, Any]
 
@@ -27,6 +28,10 @@ class Estimate:
         """A closed form or a count, which has no sampling error."""
         return cls(value, value, value, n)
 
+    def within(self, width: float | None) -> bool:
+        """Whether sampling may stop at this interval. An empty interval, or one from few units, shows nothing."""
+        return width is not None and self.n >= _FEWEST_UNITS and 0 < self.ci_high - self.ci_low <= width
+
     def row(self, metric: str, **axes: object) -> Row:
         return {**axes, "metric": metric, **vars(self)}
 
@@ -41,15 +46,19 @@ class RunningMean:
 
     def add(self, values: ArrayLike) -> None:
         batch = np.asarray(values, dtype=np.float64)
-        self.count += batch.size
-        self.total += batch.sum()
-        self.squares += np.square(batch).sum()
+        self.merge(batch.size, batch.sum(), np.square(batch).sum())
+
+    def merge(self, count: int, total: float, squares: float) -> None:
+        """Add the fields of another running mean."""
+        self.count, self.total, self.squares = self.count + count, self.total + total, self.squares + squares
 
     def estimate(self) -> Estimate:
-        """With Student's interval."""
+        """With Student's interval; or, if every share was 0, that of a proportion, which is not empty."""
         mean = self.total / self.count
         if self.count < 2:
             return Estimate(mean, math.nan, math.nan, self.count)
+        if not self.total:
+            return proportion(0.0, self.count)
         error = math.sqrt(max(self.squares / self.count - mean**2, 0) / (self.count - 1))
         margin = special.stdtrit(self.count - 1, 0.975) * error
         return Estimate(mean, max(mean - margin, 0.0), min(mean + margin, 1.0), self.count)

@@ -3,8 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 from scipy.special import j0
 
@@ -12,10 +13,14 @@ from channels import FadingChannel, Radio, make_channel
 from channels.isotropic import IsotropicFading, spatial_correlation
 from channels.seeds import derive_seed
 from keygen.raw import disagreement, sign_bits, sign_kdr
-from sim.progress import track
 from sim.statistics import Estimate, Row, RunningMean
+from sim.sweeps.runner import IN_PROCESS, Runner
 
 _CHUNK = 256  # Probes drawn at once. It is fixed, because draws depend on it.
+_STEP = 8 * _CHUNK  # Probes in one task.
+
+_Place = tuple[str, float]  # A channel, and Eve's distance.
+_Curve = tuple[float, str]  # An SNR, and a party.
 
 
 def _closed_forms(channel: FadingChannel, snr_db: float, eve_snr_db: float | None) -> dict[str, float]:
@@ -34,32 +39,76 @@ def _closed_forms(channel: FadingChannel, snr_db: float, eve_snr_db: float | Non
     return {"device": sign_kdr(snr_db, aged), "eve": sign_kdr(snr_db, aged * apart, eve_snr_db)}
 
 
+@dataclass
+class _Job:
+    """Gives Eve's true distance, the sums of one step's probes and, on the first step, the closed forms."""
+
+    snrs_db: Sequence[float]
+    trials: int
+    radio: Radio
+    eve_snr_db: float | None
+    seed: int
+    _made: tuple[_Place, FadingChannel] | None = None
+
+    def __call__(self, task: tuple[_Place, int]) -> tuple[float, dict[_Curve, Any], dict[_Curve, float]]:
+        (name, distance), step = task
+        if self._made is None or self._made[0] != task[0]:
+            self._made = task[0], make_channel(name, replace(self.radio, eve_distance_wavelengths=distance))
+        channel = self._made[1]
+        means: dict[_Curve, RunningMean] = defaultdict(RunningMean)
+        for start in range(step * _STEP, min((step + 1) * _STEP, self.trials), _CHUNK):
+            sounding = channel.sound(min(_CHUNK, self.trials - start), derive_seed(self.seed, "probes", start))
+            for snr_db in self.snrs_db:
+                probes = sounding.at(snr_db, self.eve_snr_db)
+                server_key = sign_bits(probes.server)
+                means[snr_db, "device"].add(disagreement(sign_bits(probes.device), server_key))
+                means[snr_db, "eve"].add(disagreement(sign_bits(probes.eve), server_key))
+        theory = {
+            (snr_db, party): value
+            for snr_db in (() if step else self.snrs_db)
+            for party, value in _closed_forms(channel, snr_db, self.eve_snr_db).items()
+        }
+        sums = {curve: (mean.count, mean.total, mean.squares) for curve, mean in means.items()}
+        return channel.fading.layout.eve_distance_wavelengths, sums, theory
+
+
 def kdr_sweep(
     channels: Sequence[str],
     snrs_db: Sequence[float],
     eve_distances_wavelengths: Sequence[float] = (math.inf,),
     *,
     trials: int,
+    interval_width: float | None = None,
     radio: Radio = Radio(),
     eve_snr_db: float | None = None,
     seed: int = 0,
+    runner: Runner = IN_PROCESS,
 ) -> list[Row]:
-    """`kdr` over `trials` probes at each point, and `kdr_theory`. All SNRs share one draw of fading and noise."""
+    """`kdr` and `kdr_theory`. All SNRs share one draw of fading and noise.
+
+    Each point takes `trials` probes, or fewer if its interval is by then no wider than `interval_width`.
+    """
+    places = list(product(channels, eve_distances_wavelengths))
+    means = {place: {curve: RunningMean() for curve in product(snrs_db, ("device", "eve"))} for place in places}
+
+    def narrow(mean: RunningMean) -> bool:
+        return interval_width is not None and mean.count > 0 and mean.estimate().within(interval_width)
+
+    job = _Job(snrs_db, trials, radio, eve_snr_db, seed)
+    known: dict[_Place, tuple[float, dict[_Curve, float]]] = {}
+    results = runner.refine(
+        job, places, math.ceil(trials / _STEP), lambda place: all(map(narrow, means[place].values())), "Probing"
+    )
+    for place, (distance, sums, theory) in results:
+        known.setdefault(place, (distance, theory))
+        for curve, mean in means[place].items():
+            if not narrow(mean):
+                mean.merge(*sums[curve])
     rows = []
-    for name, distance in product(channels, eve_distances_wavelengths):
-        channel = make_channel(name, replace(radio, eve_distance_wavelengths=distance))
-        means: dict[tuple[float, str], RunningMean] = defaultdict(RunningMean)
-        for start in track(range(0, trials, _CHUNK), f"Probing {name}"):
-            sounding = channel.sound(min(_CHUNK, trials - start), derive_seed(seed, "probes", start))
-            for snr_db in snrs_db:
-                probes = sounding.at(snr_db, eve_snr_db)
-                server_key = sign_bits(probes.server)
-                means[snr_db, "device"].add(disagreement(sign_bits(probes.device), server_key))
-                means[snr_db, "eve"].add(disagreement(sign_bits(probes.eve), server_key))
-        for (snr_db, party), mean in means.items():
-            place = channel.fading.layout.eve_distance_wavelengths
-            axes = {"channel": name, "snr_db": snr_db, "eve_distance_wavelengths": place, "party": party}
+    for place, (distance, theory) in known.items():
+        for (snr_db, party), mean in means[place].items():
+            axes = {"channel": place[0], "snr_db": snr_db, "eve_distance_wavelengths": distance, "party": party}
             rows.append(mean.estimate().row("kdr", **axes))
-            if theory := _closed_forms(channel, snr_db, eve_snr_db):
-                rows.append(Estimate.exact(theory[party]).row("kdr_theory", **axes))
+            if theory:
+                rows.append(Estimate.exact(theory[snr_db, party]).row("kdr_theory", **axes))
     return rows

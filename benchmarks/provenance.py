@@ -1,0 +1,70 @@
+"""What a run's results depend on: settings, inputs, code, weights and libraries."""
+
+import dataclasses
+import glob
+import hashlib
+import json
+import platform
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from benchmarks.settings import Settings
+from channels import plugins
+from models.store import MANIFEST, SHIPPED
+from sim.cache import fingerprint
+
+_UNRECORDED = ("out", "overwrite", "scheduler")
+_PACKAGES = ("benchmarks", "channels", "keygen", "models", "sim")
+_LIBRARIES = {
+    "semveil",
+    "sionna-no-rt",
+    "sionna-rt",
+    "tensorflow",
+    "torch",
+    "transformers",
+    "diffusers",
+    "mitsuba",
+    "numpy",
+}
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types that strict JSON has, so infinity becomes the text "inf"."""
+    return json.loads(json.dumps(value, default=str), parse_constant=lambda name: str(float(name)))
+
+
+def recorded_settings(settings: Settings) -> dict[str, Any]:
+    """The settings that decide the results."""
+    return plain({name: value for name, value in dataclasses.asdict(settings).items() if name not in _UNRECORDED})
+
+
+def input_hashes(settings: Settings) -> dict[str, str]:
+    """A hash of the content of each file or folder that the settings name."""
+    hashes = {}
+    for name, place in vars(settings).items():
+        if isinstance(place, Path) and name != "out":
+            found = sorted(glob.iglob("**", root_dir=place, recursive=True)) if place.is_dir() else ["."]
+            digest = hashlib.sha256()
+            for path in (place / entry for entry in found):
+                if path.is_file() and not (
+                    settings.out and path.resolve().is_relative_to(settings.out.resolve()) and place.is_dir()
+                ):
+                    with path.open("rb") as file:
+                        digest.update(hashlib.file_digest(file, "sha256").digest())
+            hashes[name] = digest.hexdigest()
+    return hashes
+
+
+def versions() -> dict[str, str]:
+    installed = {(item.name or "").lower().replace("_", "-"): item for item in metadata.distributions()}
+    found = {name: installed[name].version for name in sorted(_LIBRARIES & installed.keys())}
+    return {"python": platform.python_version(), **found}
+
+
+def code_hash() -> str:
+    """A hash of semveil's source, of its shipped weights, and of the files that hold the user's classes."""
+    ours = sorted(path for name in _PACKAGES for path in (Path(__file__).parents[1] / name).rglob("*.py"))
+    theirs = [Path(str(sys.modules[kind.__module__].__file__)) for kind in plugins.loaded.values()]
+    return fingerprint(*(path.read_bytes() for path in (*ours, SHIPPED / MANIFEST, *theirs) if path.is_file()))
