@@ -1,11 +1,18 @@
 """python -m benchmarks.jscc"""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from benchmarks.settings import SweepSettings
+from channels.plugins import load_class
 from sim.command import check_range, run_command, torch_device
+
+if TYPE_CHECKING:
+    import torch
+
+    from models.jscc import ImageCodec
 
 _RENDERED_IDENTITIES = 30
 
@@ -24,36 +31,59 @@ class Command(SweepSettings):
     """How often each image is sent at each point, with fresh fading and noise."""
     weights: Path | None = None
     """A folder from `python -m sim train`. By default the shipped weights are used."""
+    codec: str | None = None
+    """Your own ImageCodec as module:Class, in place of ours. It is called with no arguments."""
 
     def run(self) -> None:
         check_range("frames", self.frames, 1, 1000)
+        if self.codec and self.weights:
+            raise ValueError("give --codec or --weights, not both: your own codec loads its own weights")
         device = torch_device(self.device)
 
         from benchmarks.results import Run
         from channels.backend import BACKEND
-        from models.jscc import DeepJscc
+        from sim.sweeps.codec import codec_sweep
+
+        (codec, title, weights), (images, count) = self._codec(), self._images()
+        run = Run("jscc", self)
+        with run.sweep() as runner:
+            rows = codec_sweep(
+                codec,
+                images,
+                self.channel,
+                self.snr_db,
+                radio=self.radio,
+                frames=self.frames,
+                seed=self.seed,
+                device=device,
+                image_count=count,
+                runner=runner,
+            )
+        source = "rendered scenes" if self.data is None else self.data.resolve().name
+        note = f"{title} on {source}; unmasked; 95% intervals over images."
+        run.show(run.finish(rows, note, backend=BACKEND, weights=weights), ["snr_db"])
+
+    def _codec(self) -> tuple["ImageCodec", str, dict[str, str]]:
+        """The codec, its name in captions, and the hashes of its weights."""
+        from models.jscc import DeepJscc, ImageCodec
         from models.store import open_weights
-        from sim.progress import track
+
+        if self.codec:
+            return load_class(self.codec, ImageCodec)(), self.codec, {}
+        store, name = open_weights(self.weights), "image_codec" if self.scheme == "paper" else "baseline_codec"
+        return store.load(name, DeepJscc()), f"DeepJSCC ({self.scheme}) at 1/48", {name: store.sha256(name)}
+
+    def _images(self) -> tuple[Iterable["torch.Tensor"], int]:
+        """The images and their number. Files are read as they are needed."""
         from sim.scenes.evaluation import split_subjects
         from sim.scenes.files import read_image
         from sim.scenes.folder import find_images
-        from sim.sweeps.codec import codec_sweep
 
-        store, name = open_weights(self.weights), "image_codec" if self.scheme == "paper" else "baseline_codec"
-        codec = store.load(name, DeepJscc()).to(device)
-        paths = [] if self.data is None else find_images(self.data)
-        run = Run("jscc", self)
-        images = (read_image(path).to(device) for path in track(paths, "Sending"))
-        if self.data is None:
-            subjects, _ = split_subjects(None, _RENDERED_IDENTITIES, 128, self.seed)
-            images = (subject.queries[0].image.to(device) for subject in subjects)
-        with run.sweep():
-            rows = codec_sweep(
-                codec, images, self.channel, self.snr_db, radio=self.radio, frames=self.frames, seed=self.seed
-            )
-        source = "rendered scenes" if self.data is None else self.data.resolve().name
-        note = f"DeepJSCC ({self.scheme}) at 1/48 on {source}; unmasked; 95% intervals over images."
-        run.show(run.finish(rows, note, backend=BACKEND, weights={name: store.sha256(name)}), ["snr_db"])
+        if self.data is not None:
+            paths = find_images(self.data)
+            return map(read_image, paths), len(paths)
+        subjects, _ = split_subjects(None, _RENDERED_IDENTITIES, 128, self.seed)
+        return [subject.queries[0].image for subject in subjects], len(subjects)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 
-from benchmarks.settings import EveSettings, check_values
+from benchmarks.settings import EveSettings, check_interval_width, check_values
+from channels.plugins import load_class
+from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
+from keygen.quantizers import Quantizer
 from sim.command import check_range, run_command
 
 
@@ -12,13 +15,17 @@ class Command(EveSettings):
     """Secret bits per probe and per second against SNR, speed and Eve's distance, beside capacity and sign bits."""
 
     channel: tuple[str, ...] = ("rayleigh", "tdl-a")
-    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma or rt:SCENE."""
+    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
     snr_db: tuple[float, ...] = (-5.0, 0.0, 5.0, 10.0, 15.0, 20.0, 25.0)
     """Pilot SNR."""
-    guard_wavelengths: float = 2.0
+    guard_wavelengths: float = DEFAULT_GUARD_WAVELENGTHS
     """The nearest that the key budget assumes Eve to be; inf takes her to be independent."""
     trials: int = 300
     """Key agreements at each point."""
+    interval_width: float | None = None
+    """Stop each point before --trials once the 95% interval of its failure rate is no wider than this."""
+    quantizer: str | None = None
+    """Your own Quantizer as module:Class. It runs as a further method, under that name."""
     sweep_speeds_mps: tuple[float, ...] = (0.0, 0.3, 1.0, 3.0, 10.0)
     """Speeds that are also run, at the SNR nearest 10 dB. Give no values to skip them."""
     sweep_guards_wavelengths: tuple[float, ...] = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 20.0)
@@ -26,32 +33,38 @@ class Command(EveSettings):
 
     def run(self) -> None:
         check_range("trials", self.trials, 1, 1_000_000)
+        check_interval_width(self.interval_width)
         for guard in (self.guard_wavelengths, *self.sweep_guards_wavelengths):
             check_range("guard-wavelengths", guard, 0, math.inf)
         for speed_mps in self.sweep_speeds_mps:
             replace(self.radio, speed_mps=speed_mps)  # Refuses a bad one before any work.
         check_values("sweep-speeds-mps", self.sweep_speeds_mps, fewest=0)
         check_values("sweep-guards-wavelengths", self.sweep_guards_wavelengths, fewest=0)
+        own = {self.quantizer: load_class(self.quantizer, Quantizer)()} if self.quantizer else {}
 
         from benchmarks.figures.eve_map import draw_eve_maps
         from benchmarks.results import Run
-        from sim.sweeps.key_rate import key_rate_sweep, side_snr_db
+        from sim.sweeps.key_rate import METHODS, key_rate_sweep, side_snr_db
 
         run = Run("key_rate", self)
-        with run.sweep():
+        with run.sweep() as runner:
             rows, ledgers = key_rate_sweep(
                 self.channel,
                 self.snr_db,
                 guard_wavelengths=self.guard_wavelengths,
                 trials=self.trials,
+                interval_width=self.interval_width,
+                methods=METHODS | own,
                 speeds_mps=self.sweep_speeds_mps,
                 distances_wavelengths=self.sweep_guards_wavelengths,
                 radio=self.radio,
                 eve_snr_db=self.eve_snr_db,
                 seed=self.seed,
+                runner=runner,
             )
+        most = "Up to " if self.interval_width else ""
         note = (
-            f"{self.trials:,} agreements a point, failures counted as zero bits; guard distance "
+            f"{most}{self.trials:,} agreements a point, failures counted as zero bits; guard distance "
             f"{self.guard_wavelengths:g} wavelengths; a round of probing every {self.radio.probe_interval_ms:g} ms; "
             "95% intervals."
         )

@@ -46,7 +46,7 @@ class Settings:
 @dataclass(frozen=True, kw_only=True)
 class SweepSettings(Settings):
     channel: tuple[str, ...] = ("awgn",)
-    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma or rt:SCENE."""
+    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
     snr_db: tuple[float, ...] = (0.0, 3.0, 6.0, 9.0, 12.0, 15.0, 18.0)
     """Mean received power per symbol over noise variance."""
     radio: Radio = field(default_factory=Radio)

@@ -6,6 +6,8 @@ from pathlib import Path
 from tyro.conf import Positional
 
 from benchmarks.settings import Settings
+from channels.plugins import load_class
+from keygen.quantizers import Quantizer
 from sim.command import run_command
 
 
@@ -17,25 +19,28 @@ class Command(Settings):
     """A CSV, .npz or .mat file with device, server and optionally eve."""
     columns: tuple[str, ...] = ()
     """Other names for them: DEVICE SERVER [EVE]."""
+    quantizer: str | None = None
+    """Your own Quantizer as module:Class. Only the highest bit of its labels is used."""
 
     def run(self) -> None:
+        quantizer = load_class(self.quantizer, Quantizer)() if self.quantizer else None
+
         from benchmarks.results import Run
-        from keygen.measured.agreement import agree_on_trace
-        from sim.sweeps.trace import trace_rows
+        from sim.sweeps.trace import trace_sweep
         from sim.traces import read_trace
 
         trace, dropped = read_trace(self.file, self.columns)
         run = Run("trace_keys", self)
-        with run.sweep():
-            outcome = agree_on_trace(trace, self.seed)
+        with run.sweep() as runner:
+            rows, ledger = trace_sweep(trace, quantizer, seed=self.seed, runner=runner)
         eve = (
             "with no readings from Eve, who is taken to be independent" if trace.eve is None else "with Eve's readings"
         )
         note = f"{self.file.name}: {len(trace.server):,} probes, {eve}; 95% intervals over stretches of the trace."
-        table = run.finish(trace_rows(outcome), note, ledger=outcome.ledger.as_dict(), dropped_probes=dropped)
+        table = run.finish(rows, note, ledger=ledger, dropped_probes=dropped)
         print(f"{len(trace.server):,} probes, {eve}. {dropped:,} more had a reading missing.")
-        print("Ledger:", ", ".join(f"{name} {value:.0f}" for name, value in outcome.ledger.as_dict().items()))
-        if outcome.ledger.secret_bits and not outcome.secret_bits:
+        print("Ledger:", ", ".join(f"{name} {value:.0f}" for name, value in ledger.items()))
+        if ledger["secret_bits"] and not table["value"][table["metric"] == "secret_bits"].any():
             print("No key: the budget allowed one, but the device could not confirm it.")
         run.show(table, ["party"])
 

@@ -1,4 +1,6 @@
-"""The names of the channels. Checking one loads no Sionna."""
+"""The names of the channels. Checking one of ours loads no Sionna."""
+
+from channels.plugins import load_class
 
 RAY_TRACED_PREFIX = "rt:"
 CHANNEL_NAMES = (
@@ -10,5 +12,11 @@ CHANNEL_NAMES = (
 
 def check_channel(name: str) -> None:
     """Refuse a name that `make_channel` does not know."""
-    if name not in CHANNEL_NAMES and not name.startswith(RAY_TRACED_PREFIX):
-        raise ValueError(f"unknown channel {name!r}: choose from {', '.join(CHANNEL_NAMES)}, or rt:SCENE")
+    if name in CHANNEL_NAMES or name.startswith(RAY_TRACED_PREFIX):
+        return
+    if ":" not in name:
+        raise ValueError(f"unknown channel {name!r}: choose from {', '.join(CHANNEL_NAMES)}, rt:SCENE or module:Class")
+
+    from channels.channel import Channel
+
+    load_class(name, Channel)

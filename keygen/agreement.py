@@ -9,10 +9,10 @@ import torch
 from channels import FadingChannel
 from channels.seeds import derive_seed, torch_stream
 from keygen.halves import Agreement, exchange
-from keygen.ledger import MARGIN_BITS, TAG_BITS, NotEnoughEntropyError
+from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS, MARGIN_BITS, TAG_BITS, NotEnoughEntropyError
 from keygen.plan import Plan, best_pilots
 from keygen.quantizers import MultiBit, Quantizer
-from keygen.source import DEFAULT_GUARD_WAVELENGTHS, Source
+from keygen.source import Source
 
 _MOST_ROUNDS, _MOST_MOVING_ROUNDS = 16_384, 1_024
 _CHUNK_VALUES = 2**20  # Channel estimates drawn at once.

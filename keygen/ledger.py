@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 TAG_BITS = 32
 MARGIN_BITS = 64
+DEFAULT_GUARD_WAVELENGTHS = 2.0  # The nearest that a budget assumes Eve to be.
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,8 @@ class Cells:
             raise ValueError("a quantizer needs one label and one hint for each cell")
         if list(self.edges) != sorted(set(self.edges)) or min(*self.labels, *self.hints) < 0:
             raise ValueError("a quantizer's edges must increase, and its labels and hints cannot be negative")
+        if not any(self.labels):
+            raise ValueError("a quantizer needs at least two different labels")
 
     @cached_property
     def bits(self) -> int:

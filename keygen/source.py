@@ -12,7 +12,6 @@ from channels.rayleigh import time_correlation
 from channels.scattering import principal_modes
 from channels.snr import noise_variance
 
-DEFAULT_GUARD_WAVELENGTHS = 2.0
 _FAULT_DEVIATIONS = 3.0  # Reconciliation is designed for hardware faults of this many standard deviations.
 
 
@@ -33,6 +32,10 @@ class Source:
     """A channel at one SNR, as a source of shared randomness."""
 
     def __init__(self, channel: FadingChannel, snr_db: float) -> None:
+        if not isinstance(channel, FadingChannel):
+            raise ValueError(
+                f"a key budget needs fading statistics: derive {type(channel).__name__} from FadingChannel"
+            )
         if channel.radio.csi != "ls":
             raise ValueError(f"key agreement needs raw LS estimates, not {channel.radio.csi}")
         self.channel, self.radio, self.snr_db = channel, channel.radio, snr_db

@@ -4,7 +4,7 @@ import io
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr
-from traceback import extract_tb
+from traceback import walk_tb
 from typing import TYPE_CHECKING, Any
 
 import tyro
@@ -32,6 +32,16 @@ def torch_device(name: str) -> "torch.device":
     return torch.device(name)
 
 
+def _refusal(stop: BaseException) -> ValueError | None:
+    """The error behind tyro's exit, if a settings class raised it. tyro's own never leave its code."""
+    cause = stop.__context__
+    while cause is not None and not isinstance(cause, ValueError):
+        cause = cause.__context__
+    frames = walk_tb(cause.__traceback__) if cause else ()
+    packages = {frame.f_globals["__name__"].partition(".")[0] for frame, _ in frames}
+    return cause if packages - {"tyro"} else None
+
+
 def _parse(command: Any, program: str, arguments: Sequence[str] | None) -> Any:
     """tyro frames a settings class's own refusal in a box of several lines, so that refusal is raised bare."""
     flat = (tyro.conf.OmitArgPrefixes, tyro.conf.OmitSubcommandPrefixes, tyro.conf.FlagCreatePairsOff)
@@ -39,13 +49,8 @@ def _parse(command: Any, program: str, arguments: Sequence[str] | None) -> Any:
         with redirect_stderr(io.StringIO()) as complaint:
             return tyro.cli(command, prog=program, args=arguments, config=flat)
     except SystemExit as stop:
-        cause = stop.__context__
-        while cause is not None and not isinstance(cause, ValueError):
-            cause = cause.__context__
-        if cause is not None and extract_tb(cause.__traceback__)[-1].name.startswith(
-            ("check_", "_check_", "__post_init__")
-        ):
-            raise cause from None
+        if refusal := _refusal(stop):
+            raise refusal from None
         sys.stderr.write(complaint.getvalue())
         raise
 

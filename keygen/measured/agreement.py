@@ -1,7 +1,7 @@
 """The agreement of `keygen.halves`, on a measured trace."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from keygen.ledger import Ledger
 from keygen.measured.guessability import min_entropies
 from keygen.measured.innovations import FEWEST_PROBES, Innovations, Trace, innovations
 from keygen.posterior import CellTable, Posterior
-from keygen.quantizers import Cells, MultiBit
+from keygen.quantizers import Cells, MultiBit, Quantizer
 from keygen.reconciliation import Group, Reconciler
 
 # One sign bit from each sample: with more, a short trace could not show how guessable they are. Hints of magnitude
@@ -45,17 +45,19 @@ class TraceOutcome:
         return self.ledger.secret_bits if self.agreement is not None and self.agreement.device.accepted.all() else 0
 
 
-def _safe_correlation(device: torch.Tensor, server: torch.Tensor, cells: Cells, errors: float) -> float | None:
+def _safe_correlation(
+    device: torch.Tensor, server: torch.Tensor, cells: Cells, soft: bool, errors: float
+) -> float | None:
     """The highest correlation whose Gaussian model is no more hopeful than the device's measured doubt."""
     if len(server) < FEWEST_PROBES:
         return None
     table = CellTable(cells)
     bits, hints = table.quantize(server)
     for correlation in _CORRELATIONS:
-        modelled = equivocation_bits(level_profiles(cells, correlation, True))
+        modelled = equivocation_bits(level_profiles(cells, correlation, soft))
         if modelled > _DEAREST_BIT * renyi_entropies(cells, 0.0)[0]:
             break
-        logits = Posterior(table, device, hints, correlation).logits(0, bits)
+        logits = Posterior(table, device, hints, correlation, soft).logits(0, bits)
         doubt = F.binary_cross_entropy_with_logits(logits, bits.float(), reduction="none") / math.log(2)
         if modelled >= doubt.mean() + errors * doubt.std() / math.sqrt(len(doubt)):
             return correlation
@@ -65,17 +67,17 @@ def _safe_correlation(device: torch.Tensor, server: torch.Tensor, cells: Cells, 
 class _Design:
     """The modes, codes and ledger that one choice of cells gives."""
 
-    def __init__(self, series: Innovations, cells: Cells, probes: int) -> None:
+    def __init__(self, series: Innovations, cells: Cells, soft: bool, probes: int) -> None:
         device, server = (torch.from_numpy(values[series.fresh].T).float() for values in (series.device, series.server))
 
         def usable(errors: float) -> dict[int, Group]:
-            found = (_safe_correlation(*pair, cells, errors) for pair in zip(device, server, strict=True))
+            found = (_safe_correlation(*pair, cells, soft, errors) for pair in zip(device, server, strict=True))
             return {mode: Group(server.shape[1], value, cells) for mode, value in enumerate(found) if value is not None}
 
         groups = usable(_STANDARD_ERRORS / math.sqrt(max(1, len(usable(_STANDARD_ERRORS)))))
         self.modes, self.reconciler = (
             np.array(list(groups), dtype=int),
-            Reconciler(list(groups.values()), True, _SUREST_LOGIT),
+            Reconciler(list(groups.values()), soft, _SUREST_LOGIT),
         )
         self.device, self.server = (values[self.modes].reshape(1, -1) for values in (device, server))
 
@@ -87,10 +89,21 @@ class _Design:
         self.ledger = Ledger(probes, count, count, alone, alone - with_eve, self.reconciler.syndrome_bits)
 
 
-def agree_on_trace(trace: Trace, seed: int = 0) -> TraceOutcome:
-    """One key, of all the bits that the trace supports. The statistics fitted to the trace are treated as public."""
+def _one_bit(quantizer: Quantizer, series: Innovations) -> Cells:
+    """The quantizer's cells for the strongest mode, with each label cut to its highest bit."""
+    correlation = np.clip(np.mean(series.device[:, 0] * series.server[:, 0]), 0, _CORRELATIONS[0])
+    cells = quantizer.cells(float(correlation))
+    return replace(cells, labels=tuple(label >> (cells.bits - 1) for label in cells.labels))
+
+
+def agree_on_trace(trace: Trace, seed: int = 0, quantizer: Quantizer | None = None) -> TraceOutcome:
+    """One key, of all the bits that the trace supports. The statistics fitted to the trace are treated as public.
+
+    Without a `quantizer`, the better of two sign quantizers is taken.
+    """
     series = innovations(trace)
-    designs = (_Design(series, cells, len(trace.server)) for cells in _CHOICES)
+    choices, soft = ((_one_bit(quantizer, series),), quantizer.soft) if quantizer else (_CHOICES, True)
+    designs = (_Design(series, cells, soft, len(trace.server)) for cells in choices)
     design = max(designs, key=lambda item: item.ledger.entropy_bits - item.ledger.syndrome_bits)
     ledger, agreement = design.ledger, None
     if ledger.secret_bits:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import torch
@@ -12,9 +13,37 @@ from models.jscc import ImageCodec
 from sim.air import Air
 from sim.metrics import psnr_db
 from sim.statistics import Row, clustered_mean
+from sim.sweeps.runner import IN_PROCESS, Runner
 
 
-@torch.no_grad()
+@dataclass(frozen=True)
+class _Job:
+    """Gives one image's metrics at each channel and SNR, as means over its frames."""
+
+    codec: ImageCodec
+    points: Sequence[tuple[str, float]]
+    radio: Radio
+    frames: int
+    seed: int
+    device: torch.device
+
+    @torch.no_grad()
+    def __call__(self, task: tuple[int, torch.Tensor]) -> dict[tuple[str, float, str], float]:
+        index, image = task[0], task[1][None].to(self.device)
+        if isinstance(self.codec, torch.nn.Module):
+            self.codec.to(self.device).eval()
+        symbols, size = self.codec.encode(image), (image.shape[2], image.shape[3])
+        measured: dict[tuple[str, float, str], float] = defaultdict(float)
+        for (channel, snr_db), frame in product(self.points, range(self.frames)):
+            heard = Air.draw(channel, 1, derive_seed(self.seed, "frame", index, frame), self.radio).data.send(
+                symbols, snr_db
+            )
+            decoded = self.codec.decode(heard.symbols, heard.error_variance, size)
+            measured[channel, snr_db, "psnr_db"] += float(psnr_db(decoded, image)) / self.frames
+            measured[channel, snr_db, "symbols_per_value"] = symbols.numel() / image.numel()
+        return dict(measured)
+
+
 def codec_sweep(
     codec: ImageCodec,
     images: Iterable[torch.Tensor],
@@ -24,17 +53,17 @@ def codec_sweep(
     radio: Radio = Radio(),
     frames: int = 1,
     seed: int = 0,
+    device: torch.device | str = "cpu",
+    image_count: int | None = None,
+    runner: Runner = IN_PROCESS,
 ) -> list[Row]:
     """PSNR and bandwidth ratio with each image [3, height, width] sent whole, as one message, `frames` times."""
+    job = _Job(codec, list(product(channels, snrs_db)), radio, frames, seed, torch.device(device))
     measured = defaultdict(list)
-    for index, image in enumerate(images):
-        symbols = codec.encode(image[None])
-        for channel, snr_db, frame in product(channels, snrs_db, range(frames)):
-            heard = Air.draw(channel, 1, derive_seed(seed, "frame", index, frame), radio).data.send(symbols, snr_db)
-            decoded = codec.decode(heard.symbols, heard.error_variance, (image.shape[1], image.shape[2]))
-            measured[channel, snr_db, "psnr_db"].append((float(psnr_db(decoded, image[None])), index))
-            measured[channel, snr_db, "symbols_per_value"].append((symbols.numel() / image.numel(), index))
+    for result in runner.map(job, enumerate(images), "Sending", image_count):
+        for point, value in result.items():
+            measured[point].append(value)
     return [
-        clustered_mean(*zip(*values, strict=True)).row(metric, channel=channel, snr_db=snr_db)
+        clustered_mean(values, range(len(values))).row(metric, channel=channel, snr_db=snr_db)
         for (channel, snr_db, metric), values in measured.items()
     ]

@@ -9,7 +9,8 @@ from typing import Any
 
 from scipy.special import j0
 
-from channels import FadingChannel, Radio, make_channel
+from channels import Channel, FadingChannel, Radio
+from channels.catalog import shared_channel
 from channels.isotropic import IsotropicFading, spatial_correlation
 from channels.seeds import derive_seed
 from keygen.raw import disagreement, sign_bits, sign_kdr
@@ -23,11 +24,13 @@ _Place = tuple[str, float]  # A channel, and Eve's distance.
 _Curve = tuple[float, str]  # An SNR, and a party.
 
 
-def _closed_forms(channel: FadingChannel, snr_db: float, eve_snr_db: float | None) -> dict[str, float]:
+def _closed_forms(channel: Channel, snr_db: float, eve_snr_db: float | None) -> dict[str, float]:
     """Each party's KDR where theory gives one: Rayleigh gains, LS estimates and ideal hardware."""
+    if type(channel) is not FadingChannel:  # A user's class may depart from theory in any way.
+        return {}
     fading, radio = channel.fading, channel.radio
     if (
-        not isinstance(fading, IsotropicFading)
+        type(fading) is not IsotropicFading
         or fading.profile.sight_power
         or radio.csi != "ls"
         or not radio.hardware.ideal
@@ -39,7 +42,7 @@ def _closed_forms(channel: FadingChannel, snr_db: float, eve_snr_db: float | Non
     return {"device": sign_kdr(snr_db, aged), "eve": sign_kdr(snr_db, aged * apart, eve_snr_db)}
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Job:
     """Gives Eve's true distance, the sums of one step's probes and, on the first step, the closed forms."""
 
@@ -48,13 +51,10 @@ class _Job:
     radio: Radio
     eve_snr_db: float | None
     seed: int
-    _made: tuple[_Place, FadingChannel] | None = None
 
     def __call__(self, task: tuple[_Place, int]) -> tuple[float, dict[_Curve, Any], dict[_Curve, float]]:
         (name, distance), step = task
-        if self._made is None or self._made[0] != task[0]:
-            self._made = task[0], make_channel(name, replace(self.radio, eve_distance_wavelengths=distance))
-        channel = self._made[1]
+        channel = shared_channel(name, replace(self.radio, eve_distance_wavelengths=distance))
         means: dict[_Curve, RunningMean] = defaultdict(RunningMean)
         for start in range(step * _STEP, min((step + 1) * _STEP, self.trials), _CHUNK):
             sounding = channel.sound(min(_CHUNK, self.trials - start), derive_seed(self.seed, "probes", start))
@@ -69,7 +69,9 @@ class _Job:
             for party, value in _closed_forms(channel, snr_db, self.eve_snr_db).items()
         }
         sums = {curve: (mean.count, mean.total, mean.squares) for curve, mean in means.items()}
-        return channel.fading.layout.eve_distance_wavelengths, sums, theory
+        if isinstance(channel, FadingChannel):
+            distance = channel.fading.layout.eve_distance_wavelengths
+        return distance, sums, theory
 
 
 def kdr_sweep(

@@ -19,6 +19,7 @@ from sim.sweeps.runner_journal import Journal, pack, unpack
 Task = TypeVar("Task")
 Point = TypeVar("Point")
 Result = TypeVar("Result")
+_Place = tuple[int, ...]  # Where a task stands in its sweep.
 
 
 class Workers(Protocol):
@@ -56,9 +57,9 @@ class Runner:
         self, job: Callable[[Task], Result], tasks: Iterable[Task], description: str, total: int | None = None
     ) -> Iterator[Result]:
         """`job(task)` for each task, in order. `tasks` is read only as far as needed; give `total` for a generator."""
-        named = ((str(index), task) for index, task in enumerate(tasks))
+        named = (((index,), task) for index, task in enumerate(tasks))
         with _progress(description, total or length_hint(tasks) or None) as bar:
-            for _, result in self._results(job, named, lambda task: True):
+            for _, result in self._results(job, named, lambda place: True):
                 yield result
                 bar.update()
 
@@ -72,35 +73,38 @@ class Runner:
     ) -> Iterator[tuple[Point, Result]]:
         """Each point with `job((point, step))`, for one step after another until `settled(point)` or `steps` are done.
 
-        `settled` judges the results yielded so far, and once true stays true. Steps that workers ran beyond it are
+        `settled` is asked after each result of its point has been yielded. Steps that workers ran beyond it are
         dropped, so every point stops at the same step on any number of workers.
         """
+        done: set[int] = set()
 
-        def named() -> Iterator[tuple[str, tuple[Point, int]]]:
+        def named() -> Iterator[tuple[_Place, tuple[Point, int]]]:
             for index, point in enumerate(points):
                 for step in range(steps):
-                    if step and settled(point):
+                    if index in done:
                         break
-                    yield f"{index}-{step}", (point, step)
+                    yield (index, step), (point, step)
 
         with _progress(description, len(points) * steps) as bar:
-            for (point, step), result in self._results(job, named(), lambda task: not (task[1] and settled(task[0]))):
-                yield point, result
-                bar.update(steps - step if settled(point) else 1)
+            for (index, step), result in self._results(job, named(), lambda place: place[0] not in done):
+                yield points[index], result
+                if settled(points[index]):
+                    done.add(index)
+                bar.update(steps - step if index in done else 1)
 
     def _results(
-        self, job: Callable[[Task], Result], named: Iterator[tuple[str, Task]], wanted: Callable[[Task], bool]
-    ) -> Iterator[tuple[Task, Result]]:
-        sweep = self.journal.begin_sweep() if self.journal else None
-        ahead: deque[tuple[Task, Callable[[], Result]]] = deque()
+        self, job: Callable[[Task], Result], named: Iterator[tuple[_Place, Task]], wanted: Callable[[_Place], bool]
+    ) -> Iterator[tuple[_Place, Result]]:
+        sweep = self.journal.begin_sweep() if self.journal else 0
+        ahead: deque[tuple[_Place, Callable[[], Result]]] = deque()
         while True:
-            for name, task in islice(named, max(0, self.workers.room() - len(ahead))):
-                ahead.append((task, self._start(job, task, f"{sweep}-{name}")))
+            for place, task in islice(named, max(0, self.workers.room() - len(ahead))):
+                ahead.append((place, self._start(job, task, "-".join(map(str, (sweep, *place))))))
             if not ahead:
                 return
-            task, finish = ahead.popleft()
-            if wanted(task):
-                yield task, finish()
+            place, finish = ahead.popleft()
+            if wanted(place):
+                yield place, finish()
 
     def _start(self, job: Callable[[Task], Result], task: Task, name: str) -> Callable[[], Result]:
         if self.journal and (saved := self.journal.find(name)):
