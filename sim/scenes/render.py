@@ -1,5 +1,6 @@
-"""Mitsuba renders of one procedural object, with exact masks."""
+"""Mitsuba renders of one object, with exact masks."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import mitsuba as mi
@@ -11,7 +12,7 @@ from sim.scenes.categories import CATEGORIES
 from sim.scenes.shapes import Part
 
 FILL_RANGE = (0.10, 0.40)
-_GAMMA = 2.2
+GAMMA = 2.2
 _SAMPLES = 16
 _DISTANCE = 4.0  # In radii of the object's bounding sphere, as are all lengths here.
 _DARK = np.full((1, 1, 3), 0.16)
@@ -24,7 +25,7 @@ def direction(azimuth_deg: float, elevation_deg: float) -> np.ndarray:
 
 
 def _bitmap(texture: np.ndarray) -> dict[str, Any]:
-    linear = np.broadcast_to(texture**_GAMMA, (max(2, len(texture)),) * 2 + (3,)).astype(np.float32)
+    linear = np.broadcast_to(texture**GAMMA, (max(2, len(texture)),) * 2 + (3,)).astype(np.float32)
     return {"type": "bitmap", "bitmap": mi.Bitmap(linear), "raw": True}
 
 
@@ -50,23 +51,24 @@ def _mesh(part: Part, points: np.ndarray, texture: np.ndarray) -> Any:
     return mesh
 
 
-class Specimen:
-    """One identity: a shape, two colours and a pattern, ready to be photographed."""
+def start_mitsuba() -> None:
+    """Call this before making any Mitsuba object."""
+    mi.set_variant("scalar_rgb")
+    mi.set_log_level(mi.LogLevel.Error)  # Poles leave unused vertices, which Mitsuba warns of.
 
-    def __init__(self, category: int, rng: Generator) -> None:
-        mi.set_variant("scalar_rgb")
-        mi.set_log_level(mi.LogLevel.Error)  # Poles leave unused vertices, which Mitsuba warns of.
-        parts = CATEGORIES[category](rng)
-        colours = textures.colour_pair(rng)
-        paints = {"body": textures.object_pattern(rng, colours), "trim": colours[1][None, None], "dark": _DARK}
-        cloud = np.concatenate([part.points.reshape(-1, 3) for part in parts])
-        centre = (cloud.min(0) + cloud.max(0)) / 2
-        radius = np.linalg.norm(cloud - centre, axis=1).max()
-        self._cloud = (cloud - centre) / radius
-        self._meshes = {
-            f"part{index}": _mesh(part, (part.points - centre) / radius, paints[part.paint])
-            for index, part in enumerate(parts)
-        }
+
+def bounding_sphere(cloud: np.ndarray) -> tuple[np.ndarray, float]:
+    """The centre and radius of a sphere around points [count, 3]."""
+    centre = (cloud.min(0) + cloud.max(0)) / 2
+    return centre, np.linalg.norm(cloud - centre, axis=1).max()
+
+
+class Studio:
+    """Photographs Mitsuba meshes that stand z up in the unit sphere. `cloud` [count, 3] holds their vertices."""
+
+    def __init__(self, meshes: Sequence[Any], cloud: np.ndarray) -> None:
+        self._cloud = cloud
+        self._meshes = {f"part{index}": mesh for index, mesh in enumerate(meshes)}
         self._alone = mi.load_dict({"type": "scene", "integrator": {"type": "depth"}, **self._meshes})
 
     def photograph(self, towards: np.ndarray, size: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -78,13 +80,13 @@ class Specimen:
         scene = mi.load_dict({"type": "scene", **self._meshes, **self._room(towards, rng)})
         integrator = mi.load_dict({"type": "direct", "emitter_samples": 1, "bsdf_samples": 1})
         linear = np.array(mi.render(scene, sensor=camera, integrator=integrator))
-        return (255 * linear.clip(0, 1) ** (1 / _GAMMA)).round().astype(np.uint8), self._silhouette(camera)
+        return (255 * linear.clip(0, 1) ** (1 / GAMMA)).round().astype(np.uint8), self._silhouette(camera)
 
     def _silhouette(self, camera: Any) -> np.ndarray:
         return np.array(mi.render(self._alone, sensor=camera))[..., 0] > 0
 
     def _frame(self, towards: np.ndarray, size: int, rng: Generator) -> Any:
-        """A camera zoomed so that the object fills a random share of the frame, within `FILL_RANGE`."""
+        """A camera zoomed so that the object fills a random share of the frame, from `FILL_RANGE`."""
         pose = mi.ScalarTransform4f().look_at(_DISTANCE * towards, rng.uniform(-0.08, 0.08, 3), [0, 0, 1])
         local = np.c_[self._cloud, np.ones(len(self._cloud))] @ np.array(pose.inverse().matrix).T
         tightest = 1.03 * np.abs(local[:, :2] / local[:, 2:3]).max()
@@ -97,8 +99,11 @@ class Specimen:
 
         fullest = self._silhouette(camera(tightest, 64, 1)).mean()
         low, high = FILL_RANGE
-        fill = max(min(rng.uniform(low + 0.04, high - 0.08), fullest), low + 0.01)
-        return camera(tightest * np.sqrt(fullest / fill), size, _SAMPLES)
+        return camera(tightest * self._widening(fullest, rng.uniform(low + 0.04, high - 0.08)), size, _SAMPLES)
+
+    def _widening(self, fullest: float, fill: float) -> float:
+        """The frame's width over that of the tightest one, which the object fills to `fullest`. Nothing is cropped."""
+        return np.sqrt(max(fullest / fill, 1))
 
     def _room(self, towards: np.ndarray, rng: Generator) -> dict[str, Any]:
         azimuth = np.degrees(np.arctan2(towards[1], towards[0]))
@@ -117,3 +122,21 @@ class Specimen:
             "sun": {"type": "directional", "direction": (-sun).tolist(), "irradiance": sunlight},
             "sky": {"type": "constant", "radiance": rng.uniform(0.65, 0.9), "sampling_weight": 1e-4},
         }
+
+
+class Specimen(Studio):
+    """One procedural identity: a shape, two colours and a pattern."""
+
+    def __init__(self, category: int, rng: Generator) -> None:
+        start_mitsuba()
+        parts = CATEGORIES[category](rng)
+        colours = textures.colour_pair(rng)
+        paints = {"body": textures.object_pattern(rng, colours), "trim": colours[1][None, None], "dark": _DARK}
+        cloud = np.concatenate([part.points.reshape(-1, 3) for part in parts])
+        centre, radius = bounding_sphere(cloud)
+        meshes = [_mesh(part, (part.points - centre) / radius, paints[part.paint]) for part in parts]
+        super().__init__(meshes, (cloud - centre) / radius)
+
+    def _widening(self, fullest: float, fill: float) -> float:
+        """A slender object is cropped, so that it still reaches `FILL_RANGE`."""
+        return np.sqrt(fullest / max(min(fill, fullest), FILL_RANGE[0] + 0.01))
