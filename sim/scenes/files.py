@@ -6,15 +6,19 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from torchvision.transforms.functional import pil_to_tensor, to_pil_image
 
 from sim.cache import atomic
 from sim.scenes.views import View
 
+Size = tuple[int, int]  # Width and height.
+
 MAX_PIXELS = 64_000_000
 _MOST_LABELS = 8
-_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".gif"}
+_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM", "GIF")  # Not all of Pillow's: it reads EPS by running it.
+_SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".gif"}
+_SUFFIXES |= {".heic", ".heif", ".avif"}  # Unreadable, but photos: refused by name, not skipped as stray files.
 
 
 def natural_order(path: Path) -> list[str | int]:
@@ -30,22 +34,30 @@ def is_mask(path: Path) -> bool:
     return path.stem.lower().endswith(".mask")
 
 
-def _open(path: Path) -> Image.Image:
+def _shrunk(size: Size, longest: int | None) -> Size:
+    scale = min(1.0, (longest or max(size)) / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def _open(path: Path, longest: int | None = None) -> tuple[Image.Image, Size]:
+    """The picture and its size in the file. A JPEG comes already shrunk, which saves most of its decoding."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            with Image.open(path) as picture:
+            with Image.open(path, formats=_FORMATS) as picture:
                 if picture.width * picture.height > MAX_PIXELS:
-                    raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
+                    raise Image.DecompressionBombError
+                size, (width, height) = picture.size, _shrunk(picture.size, longest)
+                if draft := picture.draft(None, (2 * width, 2 * height)):
+                    return picture.resize((width, height), Image.Resampling.LANCZOS, draft[1]), size
                 picture.load()
-                return picture
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+                return picture, picture.size
+    except Image.DecompressionBombError:
+        raise ValueError(f"cannot read the image {path}: it has more than {MAX_PIXELS:,} pixels") from None
+    except UnidentifiedImageError:
+        raise ValueError(f"cannot read the image {path}: it is damaged, or not one of {', '.join(_FORMATS)}") from None
+    except (OSError, ValueError, SyntaxError) as error:
         raise ValueError(f"cannot read the image {path}: {error}") from error
-
-
-def _shrunk(size: tuple[int, int], longest: int | None) -> tuple[int, int]:
-    scale = min(1.0, (longest or max(size)) / max(size))
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def _pixels(picture: Image.Image, path: Path, longest: int | None) -> torch.Tensor:
@@ -61,39 +73,45 @@ def _pixels(picture: Image.Image, path: Path, longest: int | None) -> torch.Tens
 
 def read_image(path: Path, longest: int | None = None) -> torch.Tensor:
     """A picture as it is displayed: [3, height, width] in [0, 1], shrunk if a side exceeds `longest`."""
-    return _pixels(_open(path), path, longest)
+    return _pixels(_open(path, longest)[0], path, longest)
 
 
-def _upright_mask(mask: Image.Image, photo: Image.Image, path: Path) -> Image.Image:
+def _upright_mask(path: Path, photo_size: Size, orientation: int) -> Image.Image:
     """A mask with no orientation tag may follow its photo as stored or as displayed; only its size can tell."""
-    tag = ExifTags.Base.Orientation
-    orientation = photo.getexif().get(tag, 1)
-    if orientation in range(2, 9) and tag not in mask.getexif():
-        if orientation < 5 or photo.width == photo.height:
+    mask, _ = _open(path)
+    if orientation in range(2, 9) and ExifTags.Base.Orientation not in mask.getexif():
+        if orientation < 5 or photo_size[0] == photo_size[1]:
             raise ValueError(f"cannot tell whether {path} is turned like its photo: save the photo upright")
-        if mask.size == photo.size:
-            mask.getexif()[tag] = orientation
-    return ImageOps.exif_transpose(mask)
+        if mask.size == photo_size:
+            mask.getexif()[ExifTags.Base.Orientation] = orientation
+    mask = ImageOps.exif_transpose(mask)
+    width, height = photo_size[::-1] if orientation in range(5, 9) else photo_size
+    if mask.size != (width, height):
+        raise ValueError(f"the mask {path} is {mask.width}x{mask.height}, but its image is {width}x{height}")
+    return mask
+
+
+def _levels(mask: Image.Image) -> np.ndarray:
+    """Brightness, or opacity for a cut-out on a transparent ground, whose dark parts are the object too."""
+    if mask.mode.startswith(("I", "F")):
+        return np.asarray(mask)
+    *colours, alpha = map(np.asarray, mask.convert("RGBA").split())
+    brightness = np.maximum.reduce(colours) * (alpha > 0)
+    return alpha if not alpha.all() and brightness.any() else brightness
 
 
 def read_view(image_path: Path, mask_path: Path, longest: int | None = None) -> View:
     """A picture and its mask, in which the object is bright. A shrunk mask keeps every pixel that it touches."""
-    photo = _open(image_path)
-    mask, size = _upright_mask(_open(mask_path), photo, mask_path), ImageOps.exif_transpose(photo).size
-    if mask.size != size:
-        raise ValueError(f"the mask {mask_path} is {mask.width}x{mask.height}, but its image is {size[0]}x{size[1]}")
-    if mask.mode in ("I", "I;16", "I;16B", "F"):
-        levels = np.asarray(mask, dtype=np.float32)
-    else:
-        colours = np.asarray(mask.convert("RGBA"))
-        levels = colours[..., :3].max(-1).astype(np.float32) * colours[..., 3]
+    photo, size = _open(image_path, longest)
+    mask = _upright_mask(mask_path, size, photo.getexif().get(ExifTags.Base.Orientation, 1))
+    levels = _levels(mask)
     if levels.max() <= 0:
         raise ValueError(f"the mask {mask_path} is empty: the object must be brighter than the background")
     # A few levels are labels, and all of them are the object. Many are a soft edge or compression noise.
     found = np.unique(levels)
     cut = found[0] if 1 < len(found) <= _MOST_LABELS else found[-1] / 2
     covered = Image.fromarray((levels > cut).astype(np.float32))
-    shrunk = covered.resize(_shrunk(size, longest), Image.Resampling.BOX)
+    shrunk = covered.resize(_shrunk(mask.size, longest), Image.Resampling.BOX)
     return View(_pixels(photo, image_path, longest), torch.from_numpy(np.array(shrunk) > 0))
 
 

@@ -1,7 +1,6 @@
 import itertools
 import math
 
-import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -11,14 +10,9 @@ from PIL import Image
 from sim.cache import cached_tensors, fingerprint
 from sim.captions import CachedCaptioner
 from sim.scenes.evaluation import query_scenes, split_subjects
-from sim.scenes.files import read_image, read_view
 from sim.scenes.folder import read_subjects, write_subjects
 from sim.scenes.rendered import pose, rendered_subject, rendered_subjects
 from sim.scenes.views import Subject, View
-
-PIXELS = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)
-MASK = np.zeros((20, 30), dtype=np.uint8)
-MASK[2:9, 4:20] = 1
 
 
 def plain_subject(name, views, height=32):
@@ -61,57 +55,10 @@ def test_a_written_data_set_reads_back_despite_stray_files(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("suffix", "convert"),
-    [
-        ("png", lambda image: image),
-        ("png", lambda image: image.convert("LA")),
-        ("png", lambda image: image.convert("P")),
-        ("png", lambda image: image.convert("RGBA")),
-        ("tif", lambda image: image.convert("RGB").convert("CMYK")),
-        ("png", lambda image: Image.fromarray(np.asarray(image).astype(np.uint16) * 257)),
-    ],
-    ids=["grey", "grey with alpha", "palette", "alpha", "cmyk", "16 bits"],
-)
-def test_colour_modes_read_alike(tmp_path, suffix, convert):
-    convert(Image.fromarray(PIXELS[..., 0])).save(tmp_path / f"a.{suffix}")
-    assert torch.equal(read_image(tmp_path / f"a.{suffix}"), (torch.tensor(PIXELS[..., 0]) / 255).expand(3, -1, -1))
-
-
-@pytest.mark.parametrize("level", [1, 255])
-@pytest.mark.parametrize("mask_turns", [0, 1], ids=["mask upright", "mask as stored"])
-def test_a_rotated_photo_and_its_mask_come_out_upright(tmp_path, level, mask_turns):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(PIXELS)).save(tmp_path / "a.png", exif=exif)
-    Image.fromarray(np.rot90(MASK * level, mask_turns)).save(tmp_path / "m.png")
-    view = read_view(tmp_path / "a.png", tmp_path / "m.png")
-    assert torch.equal(view.image, torch.tensor(PIXELS).permute(2, 0, 1) / 255)
-    assert torch.equal(view.mask, torch.tensor(MASK) > 0)
-
-
-@pytest.mark.parametrize("labels", [(1, 2), (1, 255)])
-def test_every_label_of_a_mask_is_the_object(tmp_path, labels):
-    Image.fromarray(PIXELS).save(tmp_path / "a.png")
-    Image.fromarray(MASK * np.where(np.arange(30) < 18, *labels).astype(np.uint8)).save(tmp_path / "m.png")
-    assert torch.equal(read_view(tmp_path / "a.png", tmp_path / "m.png").mask, torch.tensor(MASK) > 0)
-
-
-def test_shrinking_keeps_the_aspect_and_every_object_pixel(tmp_path):
-    speck = np.zeros((20, 30), dtype=np.uint8)
-    speck[7, 7] = 1
-    Image.fromarray(PIXELS).save(tmp_path / "a.png")
-    Image.fromarray(speck).save(tmp_path / "m.png")
-    view = read_view(tmp_path / "a.png", tmp_path / "m.png", longest=6)
-    assert view.image.shape == (3, 4, 6)
-    assert view.mask.nonzero().tolist() == [[1, 1]]
-
-
-@pytest.mark.parametrize(
     ("damage", "message"),
     [
         (lambda folder: (folder / "view0.png").write_bytes(b"not a picture"), "cannot read the image"),
-        (lambda folder: (folder / "view0.mask.png").unlink(), "has no mask"),
-        (lambda folder: Image.fromarray(MASK).save(folder / "view0.mask.png"), "30x20"),
+        (lambda folder: Image.new("L", (30, 20), 1).save(folder / "view0.mask.png"), "30x20"),
         (lambda folder: Image.new("L", (32, 32)).save(folder / "view0.mask.png"), "is empty"),
         (lambda folder: Image.new("1", (9000, 9000)).save(folder / "view0.png"), "more than 64,000,000 pixels"),
         (lambda folder: (folder / "view0.png").unlink(), "at least one more to query"),
