@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 MAX_BYTES = 200_000_000
+MAX_LINES = 2_000_000
 _SEPARATORS = ",;\t|"
 _HEADER_LINES = 50
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
@@ -28,9 +29,12 @@ def read_table(path: Path, required: Collection[str]) -> pd.DataFrame:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than {MAX_BYTES // 10**6} MB")
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
+    if text.count("\n") > MAX_LINES:
+        raise ValueError(f"{path} has more than {MAX_LINES:,} lines")
+    lines = text.split("\n")
     wanted = {column_key(name) for name in required}
     try:
         for number, line in enumerate(lines[:_HEADER_LINES]):
@@ -65,10 +69,23 @@ def _body(path: Path, lines: list[str], start: int, separator: str, header: list
     return table[[name for name in header if name]]
 
 
+def _refuse_thousands(text: pd.Series, column: str, path: Path) -> None:
+    """Among numbers written without that mark, 1.234 or 1,234 may be a thousand times what it seems."""
+    present = text[~text.isin(_MISSING)]
+    for mark in ".,":
+        marked = present[present.str.contains(mark, regex=False)]
+        if 0 < len(marked) < len(present) and marked.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}").all():
+            raise ValueError(
+                f"{path}, line {marked.index[0]}: {marked.iloc[0]!r} in column {column} may have a thousands "
+                "separator: save the file without them, or with the same number of decimals in every row"
+            )
+
+
 def numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
     """A column of `read_table` as floats. Missing readings become NaN, and anything else unreadable is refused."""
     text = table[column].str.casefold().str.replace("\N{MINUS SIGN}", "-")
     if table.attrs["decimal_comma"]:
+        _refuse_thousands(text, column, path)
         text = text.str.replace(",", ".")
     values = pd.to_numeric(text, errors="coerce").astype(np.float64)
     if (unreadable := values.isna() & ~text.isin(_MISSING)).any():

@@ -1,5 +1,6 @@
 """Reading measured traces from CSV, NumPy and MATLAB files."""
 
+import math
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -39,6 +40,13 @@ def _from_hdf5(entry: Any) -> np.ndarray:
     return values["real"] + 1j * values["imag"] if values.dtype.names else values
 
 
+def _from_matlab(path: Path, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    """One variable of a MATLAB v5 file. It may be compressed, so its size is checked before it is read."""
+    if math.prod(shape) > MAX_READINGS:
+        raise ValueError(f"{name} in {path} has more than {MAX_READINGS:,} readings")
+    return scipy.io.loadmat(path, variable_names=[name])[name]
+
+
 def _arrays(path: Path, names: Sequence[str], required: int) -> list[np.ndarray]:
     suffix = path.suffix.lower()
     if suffix not in (".npz", ".mat"):
@@ -57,7 +65,8 @@ def _arrays(path: Path, names: Sequence[str], required: int) -> list[np.ndarray]
             with np.load(path) as stored:
                 return _pick(path, stored, names, required)
         if not h5py.is_hdf5(path):
-            return _pick(path, scipy.io.loadmat(path), names, required)
+            listed = {name: (name, shape) for name, shape, _ in scipy.io.whosmat(path)}
+            return [_from_matlab(path, *entry) for entry in _pick(path, listed, names, required)]
         with h5py.File(path) as stored:
             return [_from_hdf5(entry) for entry in _pick(path, stored, names, required)]
     except (
@@ -65,6 +74,8 @@ def _arrays(path: Path, names: Sequence[str], required: int) -> list[np.ndarray]
         zipfile.BadZipFile,
         scipy.io.matlab.MatReadError,
         IndexError,
+        TypeError,
+        NotImplementedError,
         OSError,
         EOFError,
         zlib.error,

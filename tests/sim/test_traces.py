@@ -14,6 +14,7 @@ FORMS = {
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "title line": "Walk, second floor\n\n" + CLEAN,
     "letter case and spaces": CLEAN.replace(",", ", ").upper(),
+    "three decimals": "device;server;eve\n" + "".join("{:.3f};{:.3f};{:.3f}\n".format(*row) for row in READINGS.T),
     "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
     "missing readings": CLEAN + "-50,,-51\nNaN,-50,-50\n",
 }
@@ -57,6 +58,9 @@ def test_complex_csi_reads_alike_from_numpy_and_both_matlab_formats(tmp_path):
         ("t.csv", "device,server\n1,2\n", "at least 16"),
         ("t.csv", CLEAN + '-50,-50,"-5\n-50,-50,-50\n', "not closed"),
         ("t.csv", "", "no header"),
+        ("t.csv", "device;server\n950;940\n1.020;990\n", "line 3: '1.020' in column device may have a thousands"),
+        ("t.csv", "device\tserver\n950\t940\n990\t1,020\n", "line 3: '1,020' in column server may have a thousands"),
+        ("t.mat", "MATLAB 7.3 MAT-file".ljust(124) + "\0\2IM", "cannot read"),
         ("t.npz", "junk", "cannot read"),
         ("t.mat", "junk" * 99, "cannot read"),
     ],
@@ -64,6 +68,42 @@ def test_complex_csi_reads_alike_from_numpy_and_both_matlab_formats(tmp_path):
 def test_a_bad_trace_names_its_fault(tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     with pytest.raises(ValueError, match=message):
+        read_trace(tmp_path / name)
+
+
+def test_missing_readings_are_counted_and_an_unmeasured_subcarrier_costs_no_probes(tmp_path):
+    csi = np.repeat(READINGS[..., None], 3, axis=2) * 1j
+    csi[:, :, 1] = csi[2, 5, 0] = np.nan
+    scipy.io.savemat(tmp_path / "t.mat", dict(zip(("device", "server", "eve"), csi, strict=True)))
+    assert_reads(tmp_path / "t.mat", np.delete(csi, 5, axis=1)[..., ::2])
+    assert read_trace(tmp_path / "t.mat")[1] == 1
+
+
+def save_v73(path, named):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file.update({name: np.atleast_2d(values).T for name, values in named.items()})
+
+
+@pytest.mark.parametrize("save", [scipy.io.savemat, save_v73], ids=["v5", "v7.3"])
+@pytest.mark.parametrize("shape", [(1, -1), (-1, 1)], ids=["rows", "columns"])
+def test_matlab_vectors_read_alike_beside_other_variables(tmp_path, save, shape):
+    named = {name: values.reshape(shape) for name, values in zip(("device", "server", "eve"), READINGS, strict=True)}
+    save(str(tmp_path / "Büro $1.MAT"), {**named, "time": np.arange(7)})
+    assert_reads(tmp_path / "Büro $1.MAT")
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("t.csv", lambda path, named: path.write_text("device,server\n" + "1,1\n" * len(named["device"]))),
+        ("t.npz", lambda path, named: np.savez(path, **named)),
+        ("five.mat", scipy.io.savemat),
+        ("seven.mat", save_v73),
+    ],
+)
+def test_too_long_a_trace_is_refused(tmp_path, name, save):
+    save(tmp_path / name, dict.fromkeys(("device", "server"), np.ones(2_000_001, np.int8)))
+    with pytest.raises(ValueError, match="2,000,000 lines" if name == "t.csv" else "2,000,000 readings"):
         read_trace(tmp_path / name)
 
 
