@@ -7,7 +7,7 @@ from tyro.conf import Suppress
 
 from benchmarks.settings import EveSettings, check_interval_width, check_values
 from channels.radio import Radio
-from sim.command import check_range, run_command
+from sim.command import check_range, run_command, torch_device
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Command(EveSettings):
                 radio=self.radio,
                 eve_snr_db=self.eve_snr_db,
                 seed=self.seed,
+                device=torch_device(self.device),
                 runner=runner,
             )
         most = "up to " if self.interval_width else ""

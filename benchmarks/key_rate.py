@@ -7,7 +7,7 @@ from benchmarks.settings import EveSettings, check_interval_width, check_values
 from channels.plugins import load_class
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from keygen.quantizers import Quantizer
-from sim.command import check_range, run_command
+from sim.command import check_range, run_command, torch_device
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +60,7 @@ class Command(EveSettings):
                 radio=self.radio,
                 eve_snr_db=self.eve_snr_db,
                 seed=self.seed,
+                device=torch_device(self.device),
                 runner=runner,
             )
         most = "Up to " if self.interval_width else ""

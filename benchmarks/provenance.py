@@ -14,6 +14,7 @@ from benchmarks.settings import Settings
 from channels import plugins
 from models.store import MANIFEST, SHIPPED
 from sim.cache import fingerprint
+from sim.command import torch_device
 
 _UNRECORDED = ("out", "overwrite", "scheduler")
 _PACKAGES = ("benchmarks", "channels", "keygen", "models", "sim")
@@ -36,8 +37,9 @@ def plain(value: Any) -> Any:
 
 
 def recorded_settings(settings: Settings) -> dict[str, Any]:
-    """The settings that decide the results."""
-    return plain({name: value for name, value in dataclasses.asdict(settings).items() if name not in _UNRECORDED})
+    """The settings that decide the results, with the device that `auto` stands for."""
+    chosen = {name: value for name, value in dataclasses.asdict(settings).items() if name not in _UNRECORDED}
+    return plain(chosen | {"device": torch_device(settings.device)})
 
 
 def input_hashes(settings: Settings) -> dict[str, str]:

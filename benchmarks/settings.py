@@ -34,8 +34,8 @@ class Settings:
     """Replace results in --out that came from other settings."""
     seed: int = 0
     """One seed gives one result."""
-    device: str = "cpu"
-    """Where the networks run: cpu, cuda or cuda:N. The radio always runs on the CPU."""
+    device: str = "auto"
+    """Where networks and channels run: cpu, cuda or cuda:N. auto is CUDA where there is one."""
     scheduler: str | None = None
     """The address of a Dask scheduler, such as tcp://HOST:8786, whose workers then run the sweep."""
 

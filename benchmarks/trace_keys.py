@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from tyro.conf import Positional
 
@@ -21,6 +22,8 @@ class Command(Settings):
     """Other names for them: DEVICE SERVER [EVE]."""
     quantizer: str | None = None
     """Your own Quantizer as module:Class. Only the highest bit of its labels is used."""
+    device: Literal["cpu"] = "cpu"
+    """Traces are always worked on the CPU."""
 
     def run(self) -> None:
         quantizer = load_class(self.quantizer, Quantizer)() if self.quantizer else None

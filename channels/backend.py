@@ -2,7 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
 from typing import Any
@@ -23,58 +25,95 @@ if (
 ):
     sys.modules["sionna"] = module_from_spec(_package)
 
-with torch.random.fork_rng(devices=[]):  # Importing Sionna reseeds PyTorch at random.
+CPU = torch.device("cpu")
+_GPUS = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
+
+with torch.random.fork_rng(devices=_GPUS):  # Importing Sionna reseeds PyTorch at random.
     import sionna.phy as phy
 
 BACKEND = "torch" if issubclass(phy.Block, torch.nn.Module) else "tf"
 
 
-def build(kind: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    """A Sionna object that works in single precision on the CPU, whatever Sionna's global settings are."""
-    placement = {"device": "cpu"} if BACKEND == "torch" else {}
-    return kind(*arguments, precision="single", **placement, **options)
+def sionna_device(device: torch.device) -> torch.device:
+    """Where Sionna works for a channel on `device`. Sionna 1.2.2 is kept on the CPU, and Sionna 2 needs an index."""
+    return torch.empty(0, device=device).device if BACKEND == "torch" else CPU
 
 
-def call(function: Callable[..., Any], *inputs: torch.Tensor, seed: int | None = None) -> Any:
-    """`function(*inputs)` with PyTorch tensors in and out, differentiably. `seed` fixes what Sionna draws."""
-    with torch.random.fork_rng(devices=[]):  # Seeding Sionna also reseeds PyTorch's global generator.
+@contextmanager
+def _placed(device: torch.device) -> Iterator[None]:
+    """Left alone, either Sionna takes the first GPU that it sees."""
+    if BACKEND == "tf":
+        import tensorflow as tf
+
+        with tf.device("/CPU:0"):
+            yield
+        return
+    usual, phy.config.device = phy.config.device, str(sionna_device(device))
+    try:
+        yield
+    finally:
+        phy.config.device = usual
+
+
+def build(kind: Callable[..., Any], *arguments: Any, device: torch.device = CPU, **options: Any) -> Any:
+    """A Sionna object that works in single precision for `device`, whatever Sionna's global settings are."""
+    with _placed(device):
+        return kind(*arguments, precision="single", **options)
+
+
+def call(
+    function: Callable[..., Any], *inputs: torch.Tensor, seed: int | None = None, device: torch.device = CPU
+) -> Any:
+    """`function(*inputs)` with PyTorch tensors in and out, differentiably. `seed` fixes what Sionna draws.
+
+    The objects that it uses must have been built for `device`. Its results lie on `sionna_device(device)`.
+    """
+    moved = [tensor.to(sionna_device(device)) for tensor in inputs]
+    with _placed(device), torch.random.fork_rng(devices=_GPUS):  # Seeding Sionna reseeds PyTorch's generators too.
         if seed is not None:
             phy.config.seed = seed
-        return function(*inputs) if BACKEND == "torch" else call_tensorflow(function, *inputs)
+        return function(*moved) if BACKEND == "torch" else call_tensorflow(function, *moved)
 
 
-def native(tensor: torch.Tensor) -> Any:
-    """A PyTorch tensor as the kind that Sionna's objects hold."""
-    return tensor if BACKEND == "torch" else to_tensorflow(tensor)
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` as users of this Sionna run it: under `tf.function`, or eagerly, which beats `torch.compile`."""
+    if BACKEND == "torch":
+        return function
+    import tensorflow as tf
+
+    return tf.function(function)
+
+
+def native(tensor: torch.Tensor, device: torch.device = CPU) -> Any:
+    """A PyTorch tensor as the kind that Sionna's objects for `device` hold."""
+    return tensor.to(device) if BACKEND == "torch" else to_tensorflow(tensor)
 
 
 def constant(value: Any) -> torch.Tensor:
-    """A tensor attribute of a Sionna object."""
+    """A tensor attribute of a Sionna object that was built for the CPU."""
     return torch.as_tensor(value.numpy())
 
 
-_AWGN = build(phy.channel.AWGN)
-
-
-def add_noise(signal: torch.Tensor, variance: float, seed: int) -> torch.Tensor:
-    """`signal` plus complex Gaussian noise of this variance per sample."""
-    return call(lambda clean: _AWGN(clean, variance), signal.cpu(), seed=seed).to(signal.device)
-
-
-def complex_gaussian(shape: tuple[int, ...], seed: int) -> torch.Tensor:
+def complex_gaussian(shape: Sequence[int], seed: int, device: torch.device = CPU) -> torch.Tensor:
     """Independent unit-variance circular Gaussian samples."""
-    return call(lambda: phy.utils.complex_normal(list(shape), precision="single"), seed=seed).cpu()
+    draw = partial(phy.utils.complex_normal, list(shape), precision="single")
+    if BACKEND == "tf":
+        return call(draw, seed=seed).to(device)
+    place = str(sionna_device(device))
+    return draw(device=place, generator=torch.Generator(place).manual_seed(seed))
 
 
-def impulse_responses(model: Any, times_s: torch.Tensor, seed: int, *batch: int) -> tuple[torch.Tensor, torch.Tensor]:
+def impulse_responses(
+    model: Any, times_s: torch.Tensor, seed: int, *batch: int, device: torch.device = CPU
+) -> tuple[torch.Tensor, torch.Tensor]:
     """Path gains and delays of a Sionna channel model at any times. One seed gives one process.
 
     Sionna samples step i at time i / rate. A rate for each step therefore reaches uneven times.
     """
-    steps = len(times_s) + 1
-    rates = torch.cat([torch.ones(1), torch.arange(1, steps) / times_s.float()])
     if times_s.any():
-        gains, delays_s = call(lambda rate: model(*batch, steps, rate), rates, seed=seed)
-        return gains[..., 1:], delays_s
-    gains, delays_s = call(lambda: model(*batch, 1, 1.0), seed=seed)
-    return gains.expand(*gains.shape[:-1], len(times_s)), delays_s
+        steps = len(times_s) + 1
+        rates = torch.cat([torch.ones(1), torch.arange(1, steps) / times_s.float()])
+        gains, delays_s = call(lambda rate: model(*batch, steps, rate), rates, seed=seed, device=device)
+        return gains[..., 1:].to(device), delays_s.to(device)
+    gains, delays_s = call(lambda: model(*batch, 1, 1.0), seed=seed, device=device)
+    return gains.to(device).expand(*gains.shape[:-1], len(times_s)), delays_s.to(device)

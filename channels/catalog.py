@@ -1,36 +1,51 @@
 """Channels by name."""
 
+from collections.abc import Callable
 from functools import lru_cache
+
+import torch
 
 from channels import isotropic
 from channels.channel import Channel, FadingChannel
 from channels.clustered import ClusteredFading
+from channels.fading import Fading
 from channels.names import RAY_TRACED_PREFIX, check_channel
 from channels.plugins import load_class
 from channels.radio import Radio
 from channels.ray_traced import RayTracedFading
 
+_SIMPLE: dict[str, Callable[[Radio, torch.device], Fading]] = {
+    "awgn": isotropic.NoFading,
+    "rayleigh": isotropic.rayleigh,
+    "flat": isotropic.flat,
+    "rician": isotropic.rician,
+}
 
-def make_channel(name: str, radio: Radio | None = None) -> FadingChannel:
-    """The channel of this name, on the default radio unless one is given. A `module:Class` is called with it."""
-    check_channel(name)
-    radio = radio or Radio()
+
+def _fading(name: str, radio: Radio, device: torch.device) -> Fading:
     family, _, model = name.partition("-")
-    if name == "awgn":
-        return FadingChannel(isotropic.NoFading(radio), radio, known=True)
     if name.startswith(RAY_TRACED_PREFIX):
-        return FadingChannel(RayTracedFading(name.removeprefix(RAY_TRACED_PREFIX), radio), radio)
-    if ":" in name:
-        return load_class(name, Channel)(radio)
+        return RayTracedFading(name.removeprefix(RAY_TRACED_PREFIX), radio)
     if family in ("cdl", "umi", "uma"):
-        return FadingChannel(ClusteredFading(name, radio), radio)
+        return ClusteredFading(name, radio, device)
     if family == "tdl":
-        return FadingChannel(isotropic.tdl(model.upper(), radio), radio)
-    simple = {"rayleigh": isotropic.rayleigh, "flat": isotropic.flat, "rician": isotropic.rician}
-    return FadingChannel(simple[name](radio), radio)
+        return isotropic.tdl(model.upper(), radio, device)
+    return _SIMPLE[name](radio, device)
+
+
+def make_channel(name: str, radio: Radio | None = None, device: torch.device | str = "cpu") -> FadingChannel:
+    """The channel of this name, on the default radio unless one is given. Its probes lie on `device`.
+
+    A `module:Class` is called with the radio alone.
+    """
+    check_channel(name)
+    radio, device = radio or Radio(), torch.device(device)
+    if ":" in name and not name.startswith(RAY_TRACED_PREFIX):
+        return load_class(name, Channel)(radio)
+    return FadingChannel(_fading(name, radio, device), radio, known=name == "awgn", device=device)
 
 
 @lru_cache(maxsize=16)
-def shared_channel(name: str, radio: Radio) -> FadingChannel:
+def shared_channel(name: str, radio: Radio, device: torch.device | str = "cpu") -> FadingChannel:
     """`make_channel`, remembered: a channel holds no state, and some are slow to make."""
-    return make_channel(name, radio)
+    return make_channel(name, radio, device)

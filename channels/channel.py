@@ -3,6 +3,9 @@
 from functools import cached_property
 from typing import Protocol
 
+import torch
+
+from channels.backend import CPU
 from channels.estimation import Estimator
 from channels.fading import Fading
 from channels.link import Link
@@ -22,10 +25,10 @@ class Channel(Protocol):
 
 
 class FadingChannel:
-    """The `Channel` of any `Fading`. If the gain is `known` to all, data needs no pilots."""
+    """The `Channel` of any `Fading`. If the gain is `known` to all, data needs no pilots. Probes lie on `device`."""
 
-    def __init__(self, fading: Fading, radio: Radio, known: bool = False) -> None:
-        self.fading, self.radio = fading, radio
+    def __init__(self, fading: Fading, radio: Radio, known: bool = False, device: torch.device = CPU) -> None:
+        self.fading, self.radio, self.device = fading, radio, device
         self._estimator = Estimator(radio.csi, fading)
         self._data_estimator = Estimator("perfect", fading) if known else self._estimator
 
@@ -34,10 +37,10 @@ class FadingChannel:
         return self.fading.scattering()
 
     def realize(self, count: int, seed: int) -> Link:
-        return Link(self.fading, self.radio, self._data_estimator, count, seed)
+        return Link(self.fading, self.radio, self._data_estimator, count, seed, self.device)
 
     def sound(self, count: int, seed: int, rounds: int = 1, pilots: int = 1) -> Sounding:
-        return Sounding(self.fading, self.radio, self._estimator, count, seed, rounds, pilots)
+        return Sounding(self.fading, self.radio, self._estimator, count, seed, rounds, pilots, self.device)
 
     def probe(self, count: int, snr_db: float, seed: int, rounds: int = 1, pilots: int = 1) -> Probes:
         """`sound`, read at one SNR."""

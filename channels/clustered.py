@@ -4,14 +4,14 @@ Eve near the device is a further element of the device's array, so she meets the
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
-from typing import Any
+from functools import cache, cached_property
 
 import torch
 
-from channels.backend import build, call, impulse_responses, native, phy
+from channels.backend import CPU
+from channels.cluster_models import cluster_model
 from channels.fading import steering
 from channels.geometry import eve_array, open_ground
 from channels.radio import Radio
@@ -24,54 +24,15 @@ _MOST_MODES = 24
 _LOW_QUANTILE = 0.1
 _AXES = (1, 0, 2)  # The simulated Eve stands along y. The key budget also tries x and z.
 
-Model = Callable[[int, torch.Tensor, int], tuple[torch.Tensor, torch.Tensor]]
-
-
-def _line_array(radio: Radio, places_wavelengths: Sequence[float], axis: int = 1) -> Any:
-    array = build(phy.channel.tr38901.AntennaArray, 1, len(places_wavelengths), "single", "V", "omni", radio.carrier_hz)
-    # Sionna spaces elements evenly about their centre, which would move the device whenever Eve moved.
-    places_m = torch.tensor(places_wavelengths)[:, None] * radio.wavelength_m * torch.eye(3)[axis]
-    array._ant_pos = native(places_m)
-    return array
-
-
-@lru_cache(maxsize=8)
-def _model(name: str, radio: Radio, places: tuple[float, ...], antennas: int, count: int, axis: int) -> Model:
-    """The downlink from `antennas` at the server to these places along an axis, for `count` drops at a time."""
-    arrays = {"ut_array": _line_array(radio, places, axis), "bs_array": _line_array(radio, eve_array(0, antennas))}
-    common = {"carrier_frequency": radio.carrier_hz, "direction": "downlink", **arrays}
-    speed_mps, tr38901 = radio.speed_mps or 0.0, phy.channel.tr38901
-    if name.startswith("cdl"):
-        speeds = {"min_speed": speed_mps, "max_speed": speed_mps}
-        cdl = build(tr38901.CDL, name[-1].upper(), radio.delay_spread_ns * 1e-9, **common, **speeds)
-        return lambda count, times_s, seed: impulse_responses(cdl, times_s, seed, count)
-
-    kind = tr38901.UMi if name == "umi" else tr38901.UMa
-    cell = build(kind, o2i_model="low", enable_pathloss=False, enable_shadow_fading=False, **common)
-    layout = open_ground(radio)
-    rows = (layout.device_m, layout.server_m, (0, 0, 0), (0, 0, 0), (speed_mps, 0, 0))
-    topology = [torch.tensor(row, dtype=torch.float32).repeat(count, 1, 1) for row in rows]
-    topology.append(torch.zeros(count, 1))  # Outdoors.
-
-    def place(*tensors: Any) -> Any:
-        cell.set_topology(*tensors[:-1], in_state=tensors[-1] > 0)
-        return tensors[0]
-
-    def drop(count: int, times_s: torch.Tensor, seed: int) -> tuple[torch.Tensor, torch.Tensor]:
-        call(place, *topology, seed=derive_seed(seed, "large scale"))
-        return impulse_responses(cell, times_s, seed)
-
-    call(place, *topology, seed=0)  # The first placement draws more than later ones, so no drop may be the first.
-    return drop
-
 
 class ClusteredFading:
     """`cdl-a` to `cdl-e`, `umi` or `uma`, with omnidirectional antennas. Each realization is a new drop."""
 
-    def __init__(self, name: str, radio: Radio) -> None:
+    def __init__(self, name: str, radio: Radio, device: torch.device = CPU) -> None:
         if name == "uma" and radio.server_position_m is None:
             radio = replace(radio, server_position_m=(0.0, 0.0, 25.0))
         self._name, self._radio, self.layout = name, radio, open_ground(radio)
+        self._device = device
         if name in ("umi", "uma") and math.dist(self.layout.server_m[:2], self.layout.device_m[:2]) < 10:
             raise ValueError(f"{name} holds only for a device at least 10 m from the server's mast")
 
@@ -81,7 +42,7 @@ class ClusteredFading:
         """Gains [places, count, times, antennas, paths] and delays [count, paths]."""
         sizes = [min(_CHUNK, count - start) for start in range(0, count, _CHUNK)]
         parts = [
-            _model(self._name, self._radio, tuple(places), antennas, size, axis)(
+            cluster_model(self._name, self._radio, tuple(places), antennas, size, axis, self._device)(
                 size, times_s, derive_seed(seed, index)
             )
             for index, size in enumerate(sizes)
@@ -110,7 +71,7 @@ class ClusteredFading:
 
     @cached_property
     def _covariance(self) -> torch.Tensor:
-        gains = self._gains(_SURVEY_DROPS, torch.zeros(1), 0, (0.0,), 1)[0, :, 0, 0].to(torch.complex128)
+        gains = self._gains(_SURVEY_DROPS, torch.zeros(1), 0, (0.0,), 1)[0, :, 0, 0].to(CPU, torch.complex128)
         return gains.mT @ gains.conj() / len(gains)
 
     def covariance(self) -> torch.Tensor:
@@ -139,14 +100,14 @@ class ClusteredFading:
 
     def _dependable_share(self, shapes: torch.Tensor, powers: torch.Tensor) -> torch.Tensor:
         """Drops differ in their paths' delays and powers, which Eve may know. Count only what nine in ten offer."""
-        gains, delays_s = self._paths(_SURVEY_DROPS // 4, torch.zeros(1), 0, (0.0,), 1)
+        gains, delays_s = (part.cpu() for part in self._paths(_SURVEY_DROPS // 4, torch.zeros(1), 0, (0.0,), 1))
         parts = (gains[0, :, 0, 0, :, None] * (steering(delays_s, self._radio) @ shapes.conj())).to(torch.complex128)
         fresh = torch.linalg.cholesky(parts.mH @ parts + 1e-9 * torch.eye(len(powers))).diagonal(0, 1, 2).abs().square()
         return (fresh.quantile(_LOW_QUANTILE, 0) / powers).clamp(max=1)
 
     def _heard_share(self, shapes: torch.Tensor, distance: float, axis: int, varied: bool) -> torch.Tensor:
         places = (0.0, *eve_array(distance, self._radio.eve_antennas))
-        gains = self._gains(_SURVEY_DROPS, torch.zeros(1), 0, places, self._radio.server_antennas, axis)[:, :, 0]
+        gains = self._gains(_SURVEY_DROPS, torch.zeros(1), 0, places, self._radio.server_antennas, axis)[:, :, 0].cpu()
         modes = (gains @ shapes.conj()).to(torch.complex128)
         target = modes[0, :, 0]
         heard = torch.cat([modes[1:], gains[1:].mean(-1, keepdim=True)], -1).movedim(0, 1).flatten(1)

@@ -40,12 +40,15 @@ class Estimator:
         least_squares = torch.add(gains, noise, alpha=variance**0.5)
         if self.method == "ls":
             return least_squares, torch.tensor(variance)
-        powers, shapes = self._modes
+        powers, shapes = (part.to(gains.device) for part in self._modes)
         kept = powers / (powers + variance)
         return (least_squares @ shapes.conj() * kept) @ shapes.mT, shapes.abs().square() @ (kept * variance)
 
 
-def equalize(received: torch.Tensor, estimate: torch.Tensor, disturbance: torch.Tensor) -> Reception:
-    """LMMSE combining of `received` [count, antennas, n]. `disturbance` is noise plus estimation-error variance."""
-    total = (estimate.real.square() + estimate.imag.square()).sum(1) + disturbance
-    return Reception((estimate.conj() * received).sum(1) / total, disturbance / total)
+def lmmse_weights(estimate: torch.Tensor, disturbance: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """For channel estimates [..., antennas, n]: the weight of each antenna's sample, and their sum's error variance.
+
+    `disturbance` is the variance of the noise plus that of the estimation error.
+    """
+    scale = ((estimate.real.square() + estimate.imag.square()).sum(-2, keepdim=True) + disturbance).reciprocal()
+    return torch.complex(estimate.real * scale, estimate.imag * -scale), disturbance * scale[..., 0, :]

@@ -11,7 +11,10 @@ from channels.scattering import Scattering
 
 
 class Fading(Protocol):
-    """A random channel with unit mean power. Draws are never normalized."""
+    """A random channel with unit mean power. Draws are never normalized.
+
+    They may lie on any device. Times and statistics lie on the CPU.
+    """
 
     layout: Layout
 
@@ -34,6 +37,8 @@ class Fading(Protocol):
 
 def steering(delays_s: torch.Tensor, radio: Radio) -> torch.Tensor:
     """The response [..., paths, subcarriers] of unit paths with delays [..., paths]."""
-    cycles = delays_s.double()[..., None] * torch.tensor(radio.frequencies_hz, dtype=torch.float64)
+    cycles = delays_s.double()[..., None] * torch.tensor(
+        radio.frequencies_hz, dtype=torch.float64, device=delays_s.device
+    )
     phase = (-2 * torch.pi * cycles.frac()).float()
     return torch.complex(phase.cos(), phase.sin())

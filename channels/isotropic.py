@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from scipy.special import j0
 
-from channels.backend import constant
+from channels.backend import CPU, constant
 from channels.fading import steering
 from channels.geometry import Layout, eve_array, open_ground
 from channels.radio import Radio
@@ -53,11 +53,12 @@ class Profile:
 class IsotropicFading:
     """Fading with this profile. Antennas at the server, and Eve's link from the device, fade independently."""
 
-    def __init__(self, profile: Profile, radio: Radio) -> None:
-        self.profile, self.radio = profile, radio
+    def __init__(self, profile: Profile, radio: Radio, device: torch.device = CPU) -> None:
+        self.profile, self.radio, self._device = profile, radio, device
         self.layout: Layout = open_ground(radio)
-        self._response = None if profile.delays_s is None else steering(profile.delays_s, radio)
-        self._scatter = RayleighTaps(radio, len(profile.powers))
+        self._response = None if profile.delays_s is None else steering(profile.delays_s, radio).to(device)
+        self._amplitudes = profile.powers.sqrt().to(device)
+        self._scatter = RayleighTaps(radio, len(profile.powers), device)
 
     def draw(self, count: int, times_s: torch.Tensor, seed: int, offsets: Sequence[float] = ()) -> torch.Tensor:
         antennas = self.radio.server_antennas
@@ -65,7 +66,7 @@ class IsotropicFading:
             [self._taps(count, times_s, antennas, derive_seed(seed, place)) for place in range(1 + len(offsets))]
         )
         if offsets:
-            taps[1:] = torch.tensordot(_mixing(offsets), taps, 1)
+            taps[1:] = torch.tensordot(_mixing(offsets).to(self._device), taps, 1)
         return self._spectrum(taps, times_s, seed)
 
     def draw_overheard(self, count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
@@ -96,12 +97,12 @@ class IsotropicFading:
         powers = self.profile.powers.to(torch.complex128)
         if self._response is None:
             return torch.diag(powers)
-        response = self._response.to(torch.complex128)
+        response = self._response.to(CPU, torch.complex128)
         return response.mT @ (powers[:, None] * response.conj())
 
     def _taps(self, count: int, times_s: torch.Tensor, antennas: int, seed: int) -> torch.Tensor:
         draws = [self._scatter(count, times_s, derive_seed(seed, "antenna", index)) for index in range(antennas)]
-        return torch.stack(draws, 2) * self.profile.powers.sqrt()
+        return torch.stack(draws, 2) * self._amplitudes
 
     def _spectrum(self, taps: torch.Tensor, times_s: torch.Tensor, seed: int) -> torch.Tensor:
         gains = taps if self._response is None else taps @ self._response
@@ -110,41 +111,44 @@ class IsotropicFading:
             cycles = torch.rand(antennas, count, generator=torch_stream(seed, "sight")).T[:, None, :, None]
             if self.radio.speed_mps:
                 cycles = cycles + (_SIGHT_COSINE * self.radio.doppler_hz * times_s).frac().float()[:, None, None]
-            gains = gains + math.sqrt(self.profile.sight_power) * torch.exp(2j * torch.pi * cycles)
+            gains = gains + math.sqrt(self.profile.sight_power) * torch.exp(2j * torch.pi * cycles.to(self._device))
         return gains.expand(*gains.shape[:-3], len(times_s), *gains.shape[-2:])
 
 
 class NoFading(IsotropicFading):
     """A gain of exactly one, which everyone knows."""
 
-    def __init__(self, radio: Radio) -> None:
-        super().__init__(Profile(torch.zeros(1), torch.zeros(1), sight_power=1.0), radio)
+    def __init__(self, radio: Radio, device: torch.device = CPU) -> None:
+        super().__init__(Profile(torch.zeros(1), torch.zeros(1), sight_power=1.0), radio, device)
+
+    def _taps(self, count: int, times_s: torch.Tensor, antennas: int, seed: int) -> torch.Tensor:
+        return torch.zeros(count, 1, antennas, 1, dtype=torch.complex64, device=self._device)
 
     def _spectrum(self, taps: torch.Tensor, times_s: torch.Tensor, seed: int) -> torch.Tensor:
         shape = (*taps.shape[:-3], len(times_s), taps.shape[-2], self.radio.subcarriers)
-        return torch.ones((), dtype=torch.complex64).expand(shape)
+        return taps.new_ones(()).expand(shape)
 
 
-def rayleigh(radio: Radio) -> IsotropicFading:
+def rayleigh(radio: Radio, device: torch.device = CPU) -> IsotropicFading:
     """An independent Rayleigh gain on each subcarrier."""
-    return IsotropicFading(Profile(torch.ones(radio.subcarriers), None), radio)
+    return IsotropicFading(Profile(torch.ones(radio.subcarriers), None), radio, device)
 
 
-def rician(radio: Radio) -> IsotropicFading:
+def rician(radio: Radio, device: torch.device = CPU) -> IsotropicFading:
     """`rayleigh` plus one line of sight."""
     scattered = 1 / (1 + db_to_linear(radio.rician_k_db))
-    return IsotropicFading(Profile(torch.full((radio.subcarriers,), scattered), None, 1 - scattered), radio)
+    return IsotropicFading(Profile(torch.full((radio.subcarriers,), scattered), None, 1 - scattered), radio, device)
 
 
-def flat(radio: Radio) -> IsotropicFading:
+def flat(radio: Radio, device: torch.device = CPU) -> IsotropicFading:
     """One Rayleigh gain for the whole band."""
-    return IsotropicFading(Profile(torch.ones(1), torch.zeros(1)), radio)
+    return IsotropicFading(Profile(torch.ones(1), torch.zeros(1)), radio, device)
 
 
-def tdl(model: str, radio: Radio) -> IsotropicFading:
+def tdl(model: str, radio: Radio, device: torch.device = CPU) -> IsotropicFading:
     """A 3GPP tapped delay line, with Sionna's tables."""
     source = sionna_tdl(model, radio)
     powers = constant(source.mean_powers).clone()
     sight_power = float(constant(source.mean_power_los)) if source.los else 0.0
     powers[0] -= sight_power
-    return IsotropicFading(Profile(powers, constant(source.delays), sight_power), radio)
+    return IsotropicFading(Profile(powers, constant(source.delays), sight_power), radio, device)

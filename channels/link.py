@@ -1,32 +1,24 @@
 """Differentiable transport of complex symbols over one set of channel realizations."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import reduce
 
 import torch
 
-from channels.backend import add_noise, complex_gaussian
-from channels.estimation import Estimator, Reception, equalize
+from channels.backend import CPU, complex_gaussian
+from channels.estimation import Estimator, Reception, lmmse_weights
 from channels.fading import Fading
 from channels.geometry import eve_array
+from channels.grid import lay_out
 from channels.hardware import Faults, interference_variance
 from channels.probing import Probes, Sounding
 from channels.radio import Radio
 from channels.seeds import derive_seed
 from channels.snr import noise_variance
 
-SYMBOLS_PER_PILOT = 13  # A slot is one pilot symbol and up to this many data symbols.
 
-
-def _grid_positions(length: int, subcarriers: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """The OFDM symbol and subcarrier of each data symbol. Neighbours land far apart, so a fade hits few of them."""
-    stride = next(
-        step for step in range(round(0.382 * subcarriers), subcarriers + 2) if math.gcd(step, subcarriers) == 1
-    )
-    index = torch.arange(length)
-    return index // subcarriers, index * stride % subcarriers
+def _combined(by_antenna: torch.Tensor, axis: int) -> torch.Tensor:
+    return reduce(torch.add, by_antenna.unbind(axis))  # Unlike sum, it costs nothing for one antenna.
 
 
 @dataclass(frozen=True)
@@ -34,7 +26,8 @@ class Link:
     """`count` independent realizations. Probes, messages in both directions and Eve all see the same ones.
 
     Messages are [count, n], complex, with unit mean power; the link never rescales them. `name` tells messages
-    apart, so that each meets fresh noise. `at_s` is the time since the probe.
+    apart, so that each meets fresh noise. `at_s` is the time since the probe. Probes lie on `device`; a message
+    meets its noise, and is received, wherever it lies.
     """
 
     fading: Fading
@@ -42,18 +35,21 @@ class Link:
     estimator: Estimator
     count: int
     seed: int
+    device: torch.device = CPU
+    _steady: dict[str, torch.Tensor] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def probe(self, snr_db: float, eve_snr_db: float | None = None) -> Probes:
         """One pilot symbol each way, at time zero."""
-        return Sounding(self.fading, self.radio, self.estimator, self.count, self.seed).at(snr_db, eve_snr_db)
+        sounding = Sounding(self.fading, self.radio, self.estimator, self.count, self.seed, device=self.device)
+        return sounding.at(snr_db, eve_snr_db)
 
     def send(self, symbols: torch.Tensor, snr_db: float, name: str = "data", at_s: float = 0.0) -> Reception:
         """What the server receives from the device, on all its antennas."""
-        return self._carry(symbols, snr_db, at_s, partial(self._gains, name, False), ("server", name))
+        return self._carry(symbols, snr_db, at_s, "link", "server", name)
 
     def reply(self, symbols: torch.Tensor, snr_db: float, name: str = "reply", at_s: float = 0.0) -> Reception:
         """What the device receives from the server's first antenna."""
-        return self._carry(symbols, snr_db, at_s, partial(self._gains, name, True), ("device", name))
+        return self._carry(symbols, snr_db, at_s, "link", "device", name)
 
     def overhear(
         self,
@@ -65,8 +61,7 @@ class Link:
     ) -> Reception:
         """What Eve receives of `send`. Her SNR defaults to the link's, moved by her path loss."""
         eve_snr_db = self.fading.layout.eve_snr_db(snr_db, eve_snr_db, from_device=True)
-        gains = partial(self.fading.draw_overheard, self.count, seed=derive_seed(self.seed, "eve fading"))
-        return self._carry(symbols, eve_snr_db, at_s, gains, ("eve", name))
+        return self._carry(symbols, eve_snr_db, at_s, "device", "eve", name)
 
     def overhear_reply(
         self,
@@ -77,53 +72,60 @@ class Link:
         eve_snr_db: float | None = None,
     ) -> Reception:
         """What Eve receives of `reply`, over the channel that she also probes."""
-        layout = self.fading.layout
-        eve_snr_db = layout.eve_snr_db(snr_db, eve_snr_db)
-        offsets = eve_array(layout.eve_distance_wavelengths, self.radio.eve_antennas)
+        return self._carry(symbols, self.fading.layout.eve_snr_db(snr_db, eve_snr_db), at_s, "server", "eve", name)
 
-        def gains(times_s: torch.Tensor) -> torch.Tensor:
-            return self.fading.draw(self.count, times_s, derive_seed(self.seed, "fading"), offsets)[
-                1:, :, :, 0
-            ].movedim(0, 2)
+    def _draw(self, path: str, times_s: torch.Tensor) -> torch.Tensor:
+        """Gains [count, times, receiving antennas, subcarriers] of the `link`, or to Eve from `device` or `server`."""
+        if path == "device":
+            return self.fading.draw_overheard(self.count, times_s, derive_seed(self.seed, "eve fading"))
+        if path == "link":
+            return self.fading.draw(self.count, times_s, derive_seed(self.seed, "fading"))[0]
+        offsets = eve_array(self.fading.layout.eve_distance_wavelengths, self.radio.eve_antennas)
+        return self.fading.draw(self.count, times_s, derive_seed(self.seed, "fading"), offsets)[1:, :, :, 0].movedim(
+            0, 2
+        )
 
-        return self._carry(symbols, eve_snr_db, at_s, gains, ("eve", name))
-
-    def _gains(self, name: str, downlink: bool, times_s: torch.Tensor) -> torch.Tensor:
-        gains = self.fading.draw(self.count, times_s, derive_seed(self.seed, "fading"))[0]
-        if not self.radio.hardware.ideal:
-            faults = Faults.draw(self.radio, self.count, derive_seed(self.seed, name))
-            gains = gains * faults.response(times_s - times_s[0], downlink)
-        return gains[:, :, :1] if downlink else gains
+    def _gains(self, path: str, times_s: torch.Tensor) -> torch.Tensor:
+        """`_draw`, done once for all messages if nothing moves."""
+        if self.radio.speed_mps:
+            return self._draw(path, times_s)
+        if path not in self._steady:
+            self._steady[path] = self._draw(path, torch.zeros(1, dtype=torch.float64))
+        return self._steady[path].expand(-1, len(times_s), -1, -1)
 
     def _carry(
-        self,
-        symbols: torch.Tensor,
-        snr_db: float,
-        at_s: float,
-        draw: Callable[[torch.Tensor], torch.Tensor],
-        stream: tuple[str, str],
+        self, symbols: torch.Tensor, snr_db: float, at_s: float, path: str, receiver: str, name: str
     ) -> Reception:
         if symbols.dtype != torch.complex64 or symbols.ndim != 2 or len(symbols) != self.count or not symbols.numel():
             raise ValueError(
                 f"a message must be complex64 [{self.count}, n], not {symbols.dtype} {list(symbols.shape)}"
             )
-        variance = noise_variance(snr_db) + (0.0 if stream[0] == "eve" else interference_variance(self.radio))
-        row, subcarrier = _grid_positions(symbols.shape[1], self.radio.subcarriers)
-        slot = row // SYMBOLS_PER_PILOT
-        pilot_steps = torch.arange(int(slot[-1]) + 1) * (SYMBOLS_PER_PILOT + 1)
-        step = row + slot + 1
-        if not (self.radio.speed_mps or self.radio.hardware.frequency_offset_hz):
-            step, pilot_steps = step * 0, pilot_steps * 0
-        gains = draw(at_s + torch.arange(int(step[-1]) + 1, dtype=torch.float64) * self.radio.symbol_s)
+        radio, device = self.radio, symbols.device
+        grid = lay_out(symbols.shape[1], radio, device)
+        gains = self._gains(path, at_s + grid.times_s).to(device)
+        variance = noise_variance(snr_db)
+        if path == "link" and not radio.hardware.ideal:
+            faults = Faults.draw(radio, self.count, derive_seed(self.seed, name))
+            gains = gains * faults.response(grid.times_s, downlink=receiver == "device").to(device)
+            variance += interference_variance(radio)
+        if receiver == "device":
+            gains = gains[:, :, :1]
 
-        actual = gains.transpose(1, 2)[:, :, step, subcarrier]
-        estimate, error = actual, torch.zeros(())
-        if self.estimator.method != "perfect":
-            pilots = gains[:, pilot_steps]
-            noise = complex_gaussian(tuple(pilots.shape), derive_seed(self.seed, "pilot noise", *stream))
-            estimate, error = self.estimator(pilots, noise, variance)
-            estimate = estimate.transpose(1, 2)[:, :, slot, subcarrier]
-            error = error.expand(self.radio.subcarriers)[subcarrier]
-        device = symbols.device
-        received = add_noise(actual.to(device) * symbols[:, None], variance, derive_seed(self.seed, "noise", *stream))
-        return equalize(received, estimate.to(device), (variance + error).to(device))
+        def noise(kind: str, *shape: int) -> torch.Tensor:
+            return complex_gaussian(shape, derive_seed(self.seed, kind, receiver, name), device)
+
+        actual = grid.used(grid.at_data(gains))
+        if self.estimator.method == "perfect":
+            weights, error_variance = lmmse_weights(actual, torch.tensor(variance))
+        else:
+            pilots = grid.at_pilots(gains)
+            estimate, error = self.estimator(pilots, noise("pilot noise", *pilots.shape), variance)
+            disturbance = variance + (grid.used(error) if error.ndim else error)
+            weights, error_variance = map(grid.by_block, lmmse_weights(grid.used(estimate), disturbance))
+        # The weights are applied to the gains, which are few, and to the noise, but never to a received grid.
+        heard = noise("noise", self.count, gains.shape[2], symbols.shape[1])
+        heard *= grid.by_symbol((weights * variance**0.5).transpose(1, 2))
+        through = grid.by_symbol(_combined(weights * actual, 2))
+        return Reception(
+            torch.addcmul(_combined(heard, 1), through, symbols), grid.by_symbol(error_variance).contiguous()
+        )

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import torch
 
-from channels.backend import complex_gaussian
+from channels.backend import CPU, complex_gaussian
 from channels.estimation import Estimator
 from channels.fading import Fading
 from channels.geometry import eve_array
@@ -44,6 +44,7 @@ class Sounding:
     seed: int
     rounds: int = 1
     pilots: int = 1
+    device: torch.device = CPU
 
     def __post_init__(self) -> None:
         if min(self.count, self.rounds, self.pilots) < 1:
@@ -53,24 +54,24 @@ class Sounding:
         """The uplink and the downlink, each [places, count, rounds, antennas, subcarriers]."""
         seed = derive_seed(self.seed, "fading")
         if self.radio.speed_mps is None:
-            gains = self.fading.draw(self.count * self.rounds, torch.zeros(1), seed, offsets)
+            gains = self.fading.draw(self.count * self.rounds, torch.zeros(1), seed, offsets).to(self.device)
             steady = gains[:, :, 0].unflatten(1, (self.count, self.rounds))
             return steady, steady
         times_s = torch.arange(self.rounds, dtype=torch.float64) * self.radio.probe_interval_ms * 1e-3
         if self.radio.probe_gap_us:
             times_s = torch.cat([times_s, times_s + self.radio.probe_gap_us * 1e-6])
-        gains = self.fading.draw(self.count, times_s, seed, offsets)
+        gains = self.fading.draw(self.count, times_s, seed, offsets).to(self.device)
         return gains[:, :, : self.rounds], gains[:, :, -self.rounds :]
 
     def _with_noise(self, party: str, gains: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        return gains, complex_gaussian(tuple(gains.shape), derive_seed(self.seed, "pilot noise", party))
+        return gains, complex_gaussian(gains.shape, derive_seed(self.seed, "pilot noise", party), self.device)
 
     @cached_property
     def _ends(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
         (uplink,), (downlink,) = self._gains(())
         if not self.radio.hardware.ideal:
             error = Faults.draw(self.radio, self.count * self.rounds, self.seed).reciprocity_error()
-            downlink = downlink * error.view(self.count, self.rounds, 1, -1)
+            downlink = downlink * error.to(self.device).view(self.count, self.rounds, 1, -1)
         return [self._with_noise("device", downlink), self._with_noise("server", uplink)]
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from scipy.special import j0
 
-from channels.backend import build, call, complex_gaussian, constant, impulse_responses, phy
+from channels.backend import CPU, build, complex_gaussian, constant, impulse_responses, phy
 from channels.radio import Radio
 
 _SINUSOIDS = 64
@@ -16,11 +16,18 @@ _SINUSOIDS = 64
 _LONGEST_FRAME_S = 0.05
 
 
-def sionna_tdl(model: str, radio: Radio, antennas: int = 1) -> Any:
+def sionna_tdl(model: str, radio: Radio, antennas: int = 1, device: torch.device = CPU) -> Any:
     """Sionna's tapped delay line at this radio's settings."""
     speed_mps = radio.speed_mps or 0.0
-    options = {"min_speed": speed_mps, "max_speed": speed_mps, "num_rx_ant": antennas, "num_sinusoids": _SINUSOIDS}
-    return build(phy.channel.tr38901.TDL, model, radio.delay_spread_ns * 1e-9, radio.carrier_hz, **options)
+    options: dict[str, Any] = {
+        "min_speed": speed_mps,
+        "max_speed": speed_mps,
+        "num_rx_ant": antennas,
+        "num_sinusoids": _SINUSOIDS,
+    }
+    return build(
+        phy.channel.tr38901.TDL, model, radio.delay_spread_ns * 1e-9, radio.carrier_hz, device=device, **options
+    )
 
 
 def time_correlation(radio: Radio, lags_s: torch.Tensor) -> torch.Tensor:
@@ -38,21 +45,19 @@ def _colouring(radio: Radio, times_s: tuple[float, ...]) -> torch.Tensor:
 class RayleighTaps:
     """A source of `taps` processes."""
 
-    def __init__(self, radio: Radio, taps: int) -> None:
-        self._radio, self._taps = radio, taps
+    def __init__(self, radio: Radio, taps: int, device: torch.device) -> None:
+        self._radio, self._taps, self._device = radio, taps, device
         if radio.speed_mps:
             # The taps of Sionna's TDL-A are independent Jakes processes; each further antenna gives as many again.
-            self._amplitudes = constant(sionna_tdl("A", radio).mean_powers).sqrt()[:, None]
-            self._model = sionna_tdl("A", radio, math.ceil(taps / len(self._amplitudes)))
-        else:
-            self._model = build(phy.channel.RayleighBlockFading, 1, taps, 1, 1)
+            self._amplitudes = constant(sionna_tdl("A", radio).mean_powers).sqrt()[:, None].to(device)
+            self._model = sionna_tdl("A", radio, math.ceil(taps / len(self._amplitudes)), device)
 
     def __call__(self, count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
         """[count, times, taps], or [count, 1, taps] if nothing moves."""
         if not self._radio.speed_mps:
-            return call(lambda: self._model(count, 1)[0], seed=seed).reshape(count, 1, self._taps)
+            return complex_gaussian((count, 1, self._taps), seed, self._device)  # Sionna's RayleighBlockFading.
         if times_s.max() > _LONGEST_FRAME_S:
-            colouring = _colouring(self._radio, tuple(times_s.tolist()))
-            return (complex_gaussian((count, self._taps, colouring.shape[1]), seed) @ colouring.T).mT
-        gains, _ = impulse_responses(self._model, times_s, seed, count)
+            colouring = _colouring(self._radio, tuple(times_s.tolist())).to(self._device)
+            return (complex_gaussian((count, self._taps, colouring.shape[1]), seed, self._device) @ colouring.T).mT
+        gains, _ = impulse_responses(self._model, times_s, seed, count, device=self._device)
         return (gains / self._amplitudes).reshape(count, -1, len(times_s))[:, : self._taps].mT

@@ -100,9 +100,9 @@ class Source:
 
     def project(self, estimates: torch.Tensor) -> torch.Tensor:
         """Estimates [..., rounds, antennas, subcarriers] as complex modes [..., modes]."""
-        values = estimates[..., : self.scattering.antennas, :] @ self.scattering.shapes.conj()
+        values = estimates[..., : self.scattering.antennas, :] @ self.scattering.shapes.to(estimates.device).conj()
         shapes = self._time_modes(estimates.shape[-3])[0]
-        return (values.flatten(-2) if shapes is None else shapes.mT @ values.flatten(-2)).flatten(-2)
+        return (values.flatten(-2) if shapes is None else shapes.to(values.device).mT @ values.flatten(-2)).flatten(-2)
 
     def capacity_bits(self, rounds: int, pilots: int, eve_snr_db: float | None = None) -> float:
         """I(device; server | Eve) of these probes, mode by mode, with ideal hardware and Eve where she is."""

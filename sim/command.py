@@ -19,16 +19,18 @@ def check_range(flag: str, value: float, low: float, high: float) -> None:
 
 
 def torch_device(name: str) -> "torch.device":
-    """The device of this name, if it is there."""
+    """The device of this name, if it is there. `auto` is CUDA where there is one, and otherwise the CPU."""
     import torch
 
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     known = [
         "cpu",
         *(["cuda"] if torch.cuda.is_available() else []),
         *(f"cuda:{n}" for n in range(torch.cuda.device_count())),
     ]
     if name not in known:
-        raise ValueError(f"there is no device {name!r} here: choose from {', '.join(known)}")
+        raise ValueError(f"there is no device {name!r} here: choose from auto, {', '.join(known)}")
     return torch.device(name)
 
 

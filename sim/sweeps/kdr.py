@@ -1,15 +1,15 @@
 """Key disagreement of raw sign bits, for the device and for Eve, against the server."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
+import torch
 from scipy.special import j0
 
-from channels import Channel, FadingChannel, Radio
+from channels import Channel, FadingChannel, Probes, Radio
 from channels.catalog import shared_channel
 from channels.isotropic import IsotropicFading, spatial_correlation
 from channels.seeds import derive_seed
@@ -17,8 +17,9 @@ from keygen.raw import disagreement, sign_bits, sign_kdr
 from sim.statistics import Estimate, Row, RunningMean
 from sim.sweeps.runner import IN_PROCESS, Runner
 
-_CHUNK = 256  # Probes drawn at once. It is fixed, because draws depend on it.
-_STEP = 8 * _CHUNK  # Probes in one task.
+_CHUNK = 256  # Probes drawn at once on a CPU. It is fixed, because draws depend on it.
+_STEP = 8 * _CHUNK  # Probes in one task. A GPU draws them at once.
+PARTIES = ("device", "eve")
 
 _Place = tuple[str, float]  # A channel, and Eve's distance.
 _Curve = tuple[float, str]  # An SNR, and a party.
@@ -42,6 +43,12 @@ def _closed_forms(channel: Channel, snr_db: float, eve_snr_db: float | None) -> 
     return {"device": sign_kdr(snr_db, aged), "eve": sign_kdr(snr_db, aged * apart, eve_snr_db)}
 
 
+def disagreements(probes: Probes) -> torch.Tensor:
+    """[parties, probes]: how far each party's sign bits differ from the server's."""
+    server_key = sign_bits(probes.server)
+    return torch.stack([disagreement(sign_bits(estimates), server_key) for estimates in (probes.device, probes.eve)])
+
+
 @dataclass(frozen=True)
 class _Job:
     """Gives Eve's true distance, the sums of one step's probes and, on the first step, the closed forms."""
@@ -51,24 +58,26 @@ class _Job:
     radio: Radio
     eve_snr_db: float | None
     seed: int
+    device: torch.device
 
     def __call__(self, task: tuple[_Place, int]) -> tuple[float, dict[_Curve, Any], dict[_Curve, float]]:
         (name, distance), step = task
-        channel = shared_channel(name, replace(self.radio, eve_distance_wavelengths=distance))
-        means: dict[_Curve, RunningMean] = defaultdict(RunningMean)
-        for start in range(step * _STEP, min((step + 1) * _STEP, self.trials), _CHUNK):
-            sounding = channel.sound(min(_CHUNK, self.trials - start), derive_seed(self.seed, "probes", start))
-            for snr_db in self.snrs_db:
-                probes = sounding.at(snr_db, self.eve_snr_db)
-                server_key = sign_bits(probes.server)
-                means[snr_db, "device"].add(disagreement(sign_bits(probes.device), server_key))
-                means[snr_db, "eve"].add(disagreement(sign_bits(probes.eve), server_key))
+        channel = shared_channel(name, replace(self.radio, eve_distance_wavelengths=distance), self.device)
+        starts, curves = range(step * _STEP, min((step + 1) * _STEP, self.trials)), []
+        chunk = _CHUNK if self.device.type == "cpu" else _STEP
+        for start in starts[::chunk]:
+            sounding = channel.sound(min(chunk, starts.stop - start), derive_seed(self.seed, "probes", start))
+            curves.append(torch.cat([disagreements(sounding.at(snr_db, self.eve_snr_db)) for snr_db in self.snrs_db]))
+        shares = torch.cat(curves, 1).double()
+        totals = zip(shares.sum(1).tolist(), shares.square().sum(1).tolist(), strict=True)
+        sums = {
+            curve: (len(starts), *total) for curve, total in zip(product(self.snrs_db, PARTIES), totals, strict=True)
+        }
         theory = {
             (snr_db, party): value
             for snr_db in (() if step else self.snrs_db)
             for party, value in _closed_forms(channel, snr_db, self.eve_snr_db).items()
         }
-        sums = {curve: (mean.count, mean.total, mean.squares) for curve, mean in means.items()}
         if isinstance(channel, FadingChannel):
             distance = channel.fading.layout.eve_distance_wavelengths
         return distance, sums, theory
@@ -84,6 +93,7 @@ def kdr_sweep(
     radio: Radio = Radio(),
     eve_snr_db: float | None = None,
     seed: int = 0,
+    device: torch.device | str = "cpu",
     runner: Runner = IN_PROCESS,
 ) -> list[Row]:
     """`kdr` and `kdr_theory`. All SNRs share one draw of fading and noise.
@@ -91,12 +101,12 @@ def kdr_sweep(
     Each point takes `trials` probes, or fewer if its interval is by then no wider than `interval_width`.
     """
     places = list(product(channels, eve_distances_wavelengths))
-    means = {place: {curve: RunningMean() for curve in product(snrs_db, ("device", "eve"))} for place in places}
+    means = {place: {curve: RunningMean() for curve in product(snrs_db, PARTIES)} for place in places}
 
     def narrow(mean: RunningMean) -> bool:
         return interval_width is not None and mean.count > 0 and mean.estimate().within(interval_width)
 
-    job = _Job(snrs_db, trials, radio, eve_snr_db, seed)
+    job = _Job(snrs_db, trials, radio, eve_snr_db, seed, torch.device(device))
     known: dict[_Place, tuple[float, dict[_Curve, float]]] = {}
     results = runner.refine(
         job, places, math.ceil(trials / _STEP), lambda place: all(map(narrow, means[place].values())), "Probing"

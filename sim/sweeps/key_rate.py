@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
+import torch
+
 from channels import Radio
 from keygen.quantizers import MultiBit, Quantizer, Sign
 from sim.statistics import Estimate, Row, proportion
@@ -84,6 +86,7 @@ def key_rate_sweep(
     radio: Radio = Radio(),
     eve_snr_db: float | None = None,
     seed: int = 0,
+    device: torch.device | str = "cpu",
     runner: Runner = IN_PROCESS,
 ) -> tuple[list[Row], list[dict[str, object]]]:
     """Result rows, and each point's ledger.
@@ -103,7 +106,7 @@ def key_rate_sweep(
         so_far = outcomes[point]
         return so_far.trials >= point.trials or so_far.share(so_far.failures).within(interval_width)
 
-    job = KeyRateJob(methods, guard_wavelengths, radio, eve_snr_db, seed)
+    job = KeyRateJob(methods, guard_wavelengths, radio, eve_snr_db, seed, torch.device(device))
     for point, (counts, budget) in runner.refine(job, points, math.ceil(trials / STEP), settled, "Agreeing"):
         if budget:
             outcomes[point] = _Outcome(**budget)

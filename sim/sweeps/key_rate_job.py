@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import torch
+
 from channels import Radio
 from channels.catalog import shared_channel
 from channels.seeds import derive_seed
@@ -70,13 +72,14 @@ class KeyRateJob:
     radio: Radio
     eve_snr_db: float | None
     seed: int
+    device: torch.device
     _planned: tuple[Point, Source, Plan | None] | None = None
 
     def __call__(self, task: tuple[Point, int]) -> tuple[tuple[int, int, int], dict[str, Any] | None]:
         point, step = task
         if self._planned is None or self._planned[0] != point:
             radio = self.radio if point.speed_mps is None else replace(self.radio, speed_mps=point.speed_mps)
-            source = Source(shared_channel(point.channel, radio), point.snr_db)
+            source = Source(shared_channel(point.channel, radio, self.device), point.snr_db)
             self._planned = point, source, long_plan(source, self.methods[point.method], self.guard_wavelengths)
         _, source, plan = self._planned
         budget = None if step else _budget(source, plan, point, self.eve_snr_db)

@@ -5,9 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from channels import Hardware, Radio, make_channel
-from channels.backend import build, call, phy
-from channels.estimation import equalize
+from channels import Hardware, Radio, Reception, make_channel
+from channels.backend import build, call, complex_gaussian, phy
+from channels.estimation import lmmse_weights
 from channels.names import CHANNEL_NAMES
 from channels.seeds import torch_stream
 from channels.snr import db_to_linear, noise_variance
@@ -80,13 +80,21 @@ def test_the_reported_error_variance_is_the_real_one():
 
 def test_the_equalizer_equals_sionnas():
     received, estimate = torch.randn(2, 5, 3, 7, dtype=torch.complex64, generator=torch_stream(0))
-    heard = equalize(received, estimate, torch.tensor(0.3))
+    weights, error_variance = lmmse_weights(estimate, torch.tensor(0.3))
+    heard = Reception((weights * received).sum(1), error_variance)
     noise = (0.3 * torch.eye(3, dtype=torch.complex64)).expand(5, 7, 3, 3)
     unbiased, variance = call(phy.mimo.lmmse_equalizer, received.mT, estimate.mT[..., None], noise)
     torch.testing.assert_close(heard.symbols / (1 - heard.error_variance), unbiased[..., 0], atol=1e-4, rtol=1e-3)
     torch.testing.assert_close(
         heard.error_variance / (1 - heard.error_variance), variance[..., 0], atol=1e-4, rtol=1e-3
     )
+
+
+def test_noise_and_steady_taps_are_the_draws_of_sionnas_blocks():
+    ours, awgn = complex_gaussian((5, 7), seed=3), build(phy.channel.AWGN)
+    torch.testing.assert_close(call(lambda clean: awgn(clean, 1.0), torch.zeros_like(ours), seed=3), ours)
+    taps = build(phy.channel.RayleighBlockFading, 1, 7, 1, 1)
+    torch.testing.assert_close(call(lambda: taps(5, 1)[0], seed=3).view(5, 7), ours)
 
 
 def test_the_ls_shortcut_equals_sionnas_estimator():
