@@ -25,6 +25,20 @@ _LOW_QUANTILE = 0.1
 _AXES = (1, 0, 2)  # The simulated Eve stands along y. The key budget also tries x and z.
 
 
+def _heard_share(gains: torch.Tensor, shapes: torch.Tensor, varied: bool) -> torch.Tensor:
+    """How much of each mode at the first of `gains` [places, drops, antennas, subcarriers] the others predict."""
+    modes = (gains @ shapes.conj()).to(torch.complex128)
+    target = modes[0, :, 0]
+    heard = torch.cat([modes[1:], gains[1:].mean(-1, keepdim=True)], -1).movedim(0, 1).flatten(1)
+    basis = torch.linalg.qr(heard).Q
+    share = (basis.mH @ target).abs().square().sum(0) / target.abs().square().sum(0)
+    if varied:
+        # Each drop turns Eve's copy by its own phase, which hides it from a regression but not from her.
+        strengths = modes[:2, :, 0].abs().square().movedim(-1, 0)
+        share = torch.maximum(share, torch.stack([pair.corrcoef()[0, 1] for pair in strengths]))
+    return share.clamp(max=1)
+
+
 class ClusteredFading:
     """`cdl-a` to `cdl-e`, `umi` or `uma`, with omnidirectional antennas. Each realization is a new drop."""
 
@@ -88,12 +102,10 @@ class ClusteredFading:
         dependable = self._dependable_share(shapes, powers) if varied else 1.0
 
         @cache
-        def exposure(distance: float, placement: int) -> torch.Tensor:
-            heard = (
-                self._heard_share(shapes, distance, _AXES[placement], varied)
-                if math.isfinite(distance)
-                else torch.zeros_like(powers)
-            )
+        def exposure(distances: Sequence[float], placement: int) -> torch.Tensor:
+            heard = torch.zeros_like(powers).expand(len(distances), -1)
+            if math.isfinite(distances[0]):
+                heard = self._heard_shares(shapes, distances, _AXES[placement], varied)
             return 1 - dependable * (1 - heard)
 
         return Scattering(shapes, powers, exposure, len(_AXES), scan_points=5, noise_margin=2.0 if varied else 0.0)
@@ -105,16 +117,9 @@ class ClusteredFading:
         fresh = torch.linalg.cholesky(parts.mH @ parts + 1e-9 * torch.eye(len(powers))).diagonal(0, 1, 2).abs().square()
         return (fresh.quantile(_LOW_QUANTILE, 0) / powers).clamp(max=1)
 
-    def _heard_share(self, shapes: torch.Tensor, distance: float, axis: int, varied: bool) -> torch.Tensor:
-        places = (0.0, *eve_array(distance, self._radio.eve_antennas))
+    def _heard_shares(self, shapes: torch.Tensor, distances: Sequence[float], axis: int, varied: bool) -> torch.Tensor:
+        """One survey serves all the distances, since Sionna's work lies in the drops and not in the places."""
+        arrays = [(0.0, *eve_array(distance, self._radio.eve_antennas)) for distance in distances]
+        places = sorted({place for array in arrays for place in array})
         gains = self._gains(_SURVEY_DROPS, torch.zeros(1), 0, places, self._radio.server_antennas, axis)[:, :, 0].cpu()
-        modes = (gains @ shapes.conj()).to(torch.complex128)
-        target = modes[0, :, 0]
-        heard = torch.cat([modes[1:], gains[1:].mean(-1, keepdim=True)], -1).movedim(0, 1).flatten(1)
-        basis = torch.linalg.qr(heard).Q
-        share = (basis.mH @ target).abs().square().sum(0) / target.abs().square().sum(0)
-        if varied:
-            # Each drop turns Eve's copy by its own phase, which hides it from a regression but not from her.
-            strengths = modes[:2, :, 0].abs().square().movedim(-1, 0)
-            share = torch.maximum(share, torch.stack([pair.corrcoef()[0, 1] for pair in strengths]))
-        return share.clamp(max=1)
+        return torch.stack([_heard_share(gains[list(map(places.index, array))], shapes, varied) for array in arrays])

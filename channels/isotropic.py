@@ -78,16 +78,20 @@ class IsotropicFading:
     def scattering(self) -> Scattering:
         shapes, powers = principal_modes(self._scattered_covariance(), without_constant=self.profile.sight_power > 0)
 
-        def exposure(distance: float, placement: int) -> torch.Tensor:
+        def heard_share(distance: float, placement: int) -> float:
             antennas = self.radio.eve_antennas
             if math.isinf(distance):
-                return torch.zeros_like(powers)
+                return 0.0
             ring = distance * np.exp(2j * np.pi * np.arange(antennas) / antennas)
             correlation = spatial_correlation(ring.tolist() if placement else eve_array(distance, antennas))
             share = correlation[0, 1:] @ np.linalg.solve(
                 correlation[1:, 1:] + 1e-9 * np.eye(antennas), correlation[0, 1:]
             )
-            return torch.full_like(powers, min(share, 1.0))
+            return min(share, 1.0)
+
+        def exposure(distances: Sequence[float], placement: int) -> torch.Tensor:
+            shares = powers.new_tensor([heard_share(distance, placement) for distance in distances])
+            return shares[:, None].expand(-1, len(powers))
 
         placements = min(2, self.radio.eve_antennas)  # A line that leads away from the device, and a ring around it.
         remark = "" if len(powers) else "the channel does not fade, so everyone knows it"

@@ -1,6 +1,6 @@
 """Second-order statistics of the part of a channel that nobody can predict."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -14,9 +14,9 @@ class Scattering:
     """Orthonormal [subcarriers, modes]."""
     powers: torch.Tensor
     """The mean power of a probe in each mode."""
-    exposure: Callable[[float, int], torch.Tensor]
-    """The share of each mode's power that a noiseless Eve could predict from this many wavelengths away, in
-    placement number 0, which is where the simulation puts her, or in another."""
+    exposure: Callable[[Sequence[float], int], torch.Tensor]
+    """[distances, modes]: the share of each mode's power that a noiseless Eve could predict from that many
+    wavelengths away, in placement number 0, which is where the simulation puts her, or in another."""
     placements: int = 1
     """How many ways of placing her antennas `exposure` knows."""
     antennas: int = 1
@@ -30,15 +30,13 @@ class Scattering:
 
     def exposure_beyond(self, distance_wavelengths: float) -> torch.Tensor:
         """`exposure` at Eve's best place that is no nearer. It fades in ripples, so that is within a wavelength."""
-        steps = (index / (self.scan_points - 1) for index in range(self.scan_points))
-        return torch.stack(
-            [self.exposure(distance_wavelengths + step, way) for step in steps for way in range(self.placements)]
-        ).amax(0)
+        distances = tuple(distance_wavelengths + index / (self.scan_points - 1) for index in range(self.scan_points))
+        return torch.cat([self.exposure(distances, way) for way in range(self.placements)]).amax(0)
 
     @classmethod
     def none(cls, subcarriers: int, remark: str) -> "Scattering":
         nothing = torch.zeros(0, dtype=torch.float64)
-        return cls(torch.zeros(subcarriers, 0, dtype=torch.complex64), nothing, lambda *_: nothing, remark=remark)
+        return cls(torch.zeros(subcarriers, 0, dtype=torch.complex64), nothing, lambda *_: nothing[None], remark=remark)
 
 
 def principal_modes(covariance: torch.Tensor, without_constant: bool) -> tuple[torch.Tensor, torch.Tensor]:

@@ -66,9 +66,12 @@ def decision_errors(profile: torch.Tensor, used: int) -> torch.Tensor:
     cancellation first errs there. The code is filled up with known zeros.
     """
     length = max(2, 1 << (used - 1).bit_length())
-    nodes = torch.cat([profile.expand(used, -1), PERFECT.expand(length - used, -1)])[None]
-    while nodes.shape[1] > 1:
-        first, second = nodes.chunk(2, 1)
+    # At every depth a node's channels are of two kinds: its first `used`, and the rest.
+    nodes = torch.stack([profile, PERFECT])[None]
+    while length > 1:
+        length //= 2
+        first, second = (nodes[:, :1], nodes) if used > length else (nodes, nodes[:, 1:])
+        used = used - length if used > length else used
         children = (first[..., None] * second[..., None, :]).flatten(2) @ _butterfly()
         nodes = children.unflatten(2, (2, -1)).transpose(1, 2).flatten(0, 1)
     return nodes[:, 0] @ _ERROR

@@ -56,7 +56,7 @@ class Posterior:
         width, room = table.window(_REACH * noise), table.low.shape[1]
         first = (table.rank[hints, table.cell_of(expected)] - width // 2).clamp(0, room - width)
         places = (hints * room + first)[..., None] + torch.arange(width)
-        self._labels = table.labels.take(places)
+        self._labels = table.labels.int().take(places)
         if soft:
             low, high = ((side.take(places) - expected[..., None]) / noise for side in (table.low, table.high))
             self._weights = interval_probability(low, high)
@@ -67,6 +67,6 @@ class Posterior:
 
     def logits(self, level: int, known: torch.Tensor) -> torch.Tensor:
         """log P(1) / P(0) of each label's bit number `level`, given the bits below it in `known`."""
-        pattern = (self._labels ^ known[..., None] % 2**level) % 2 ** (level + 1)
+        pattern = (self._labels ^ (known.int() & 2**level - 1)[..., None]) & 2 ** (level + 1) - 1
         one, zero = ((self._weights * (pattern == bit * 2**level)).sum(-1) + 1e-35 for bit in (1, 0))
         return (one.log() - zero.log()).clamp(-MAX_LOGIT, MAX_LOGIT)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 
-from channels.codes import PolarCode
+from channels.polar import CosetCode
 from channels.seeds import torch_stream
 from keygen.construction import decision_errors, level_profiles
 from keygen.posterior import MAX_LOGIT, CellTable, Posterior
@@ -32,7 +32,7 @@ class _Level:
 
     samples: torch.Tensor
     blocks: int
-    code: PolarCode
+    code: CosetCode
 
     def to_blocks(self, values: torch.Tensor, filler: float) -> torch.Tensor:
         dealt = F.pad(values[:, self.samples], (0, -len(self.samples) % self.blocks), value=filler)
@@ -68,7 +68,7 @@ class Reconciler:
         ordered = torch.cat([torch.zeros(0), *errors]).sort()
         frozen = torch.empty(len(ordered.indices), dtype=torch.bool)
         frozen[ordered.indices] = ordered.values.cumsum(0) > FAILURE_BOUND
-        codes = map(PolarCode, frozen.split_with_sizes([len(item) for item in errors]))
+        codes = map(CosetCode, frozen.split_with_sizes([len(item) for item in errors]))
         self._levels = [_Level(*layout, code) for layout, code in zip(layouts, codes, strict=True)]
 
     @property
@@ -82,12 +82,16 @@ class Reconciler:
 
     def bits(self, labels: torch.Tensor) -> torch.Tensor:
         """All the bits of the labels, as one boolean string for each agreement."""
-        return torch.cat([(labels[:, level.samples] >> index) % 2 == 1 for index, level in enumerate(self._levels)], 1)
+        return torch.cat(
+            [(labels[:, level.samples] >> index & 1).bool() for index, level in enumerate(self._levels)], 1
+        )
 
     def syndromes(self, labels: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """What the server discloses at each level: [agreements, bits]."""
         return tuple(
-            level.code.syndrome(level.to_blocks((labels >> index) % 2, 0)).unflatten(0, (-1, level.blocks)).flatten(1)
+            level.code.syndrome(level.to_blocks((labels >> index & 1).bool(), 0))
+            .unflatten(0, (-1, level.blocks))
+            .flatten(1)
             for index, level in enumerate(self._levels)
         )
 

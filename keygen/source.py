@@ -94,7 +94,7 @@ class Source:
         shares = (
             self._exposure_beyond(distance_wavelengths)
             if or_further
-            else self.scattering.exposure(distance_wavelengths, 0)
+            else self.scattering.exposure((distance_wavelengths,), 0)[0]
         )
         return self.spread(shares, torch.ones_like(self._time_modes(rounds)[1]))
 

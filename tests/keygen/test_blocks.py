@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from channels.codes import PolarCode, polar_transform
+from channels.polar import CosetCode
 from channels.seeds import torch_stream
 from keygen import Cells, GuardBand, MultiBit, Sign
 from keygen.construction import GRID, PERFECT, decision_errors, equivocation_bits, level_profiles
@@ -37,8 +37,7 @@ def test_the_hash_is_a_toeplitz_product(inputs, outputs, seed):
 
 @given(power=st.integers(1, 6), seed=st.integers(0, 99))
 def test_any_decoded_word_has_the_syndrome_and_a_clear_one_is_found(power, seed):
-    words, code = random_bits(seed, 3, 2**power), PolarCode(random_bits(seed, 2**power))
-    assert torch.equal(polar_transform(polar_transform(words)), words)
+    words, code = random_bits(seed, 3, 2**power), CosetCode(random_bits(seed, 2**power))
     syndrome = code.syndrome(words)
     assert torch.equal(code.decode(20.0 * words - 10, syndrome), words)
     assert torch.equal(code.syndrome(code.decode(torch.randn(words.shape), syndrome)), syndrome)
