@@ -75,14 +75,14 @@ class Command(SweepSettings):
 
     def _images(self) -> tuple[Iterable["torch.Tensor"], int]:
         """The images and their number. Files are read as they are needed."""
-        from sim.scenes.evaluation import split_subjects
         from sim.scenes.files import read_image
         from sim.scenes.folder import find_images
+        from sim.scenes.rendered import rendered_subjects
 
         if self.data is not None:
             paths = find_images(self.data)
             return map(read_image, paths), len(paths)
-        subjects, _ = split_subjects(None, _RENDERED_IDENTITIES, 128, self.seed)
+        subjects = rendered_subjects("database", _RENDERED_IDENTITIES, size=128, seed=self.seed)
         return [subject.queries[0].image for subject in subjects], len(subjects)
 
 

@@ -64,11 +64,14 @@ class RunningMean:
         return Estimate(mean, max(mean - margin, 0.0), min(mean + margin, 1.0), self.count)
 
 
-def proportion(share: float, trials: int) -> Estimate:
-    """A share of independent trials, with the Clopper-Pearson interval, which is not empty at 0 or 1."""
+def proportion(share: float, trials: int, risk: float = 0.05) -> Estimate:
+    """A share of independent trials, with the Clopper-Pearson interval, which is not empty at 0 or 1.
+
+    `risk` is the chance that the interval misses the true share.
+    """
     hits, misses = share * trials, (1 - share) * trials
-    low = special.betaincinv(hits, misses + 1, 0.025) if hits > 0 else 0.0
-    high = special.betaincinv(hits + 1, misses, 0.975) if misses > 0 else 1.0
+    low = special.betaincinv(hits, misses + 1, risk / 2) if hits > 0 else 0.0
+    high = special.betaincinv(hits + 1, misses, 1 - risk / 2) if misses > 0 else 1.0
     return Estimate(share, float(low), float(high), trials)
 
 

@@ -130,6 +130,9 @@ def test_results_repeat_and_those_of_other_settings_are_not_overwritten(tmp_path
         (["kdr_vs_snr", "--snr-db", "3", "3"], "twice"),
         (["kdr_vs_snr", "--trials", "0"], "--trials"),
         (["kdr_vs_snr", "--eve-distance-wavelengths", "-1"], "eve_distance_wavelengths"),
+        (["kdr_vs_snr", "--subcarriers", "0"], "subcarriers must be"),
+        (["kdr_vs_snr", "--interval-width", "0"], "--interval-width"),
+        (["key_rate", "--quantizer", "keygen:Ledger"], "no method cells"),
         (["key_rate", "--guard-wavelengths", "nan"], "--guard-wavelengths"),
         (["fig7", "--scheme", "rot13"], "unknown scheme"),
         (["fig7", "--data", "."], "holds no images"),
@@ -146,6 +149,12 @@ def test_bad_input_ends_with_one_line(arguments, cause):
         semveil(*arguments)
     assert cause in stop.value.code
     assert "\n" not in stop.value.code
+
+
+def test_a_value_of_the_wrong_type_is_reported_with_its_flag(capsys):
+    with pytest.raises(SystemExit):
+        semveil("kdr_vs_snr", "--subcarriers", "many")
+    assert "--subcarriers" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("arguments", "unwanted"), [(["fig7", "--help"], "torch"), (QUICK_KDR, "transformers")])

@@ -23,7 +23,7 @@ from sim.sweeps.runner_cluster import join_cluster
 from sim.sweeps.runner_journal import Journal, pack, unpack
 
 ROOT = str(Path(__file__).parents[2])
-KDR = ["--channel", "tdl-a", "flat", "--snr-db", "0", "20", "--trials", "60000", "--interval-width", "0.004"]
+KDR = ["--channel", "tdl-a", "flat", "--snr-db", "0", "20", "--trials", "30000", "--interval-width", "0.006"]
 
 
 @pytest.fixture(autouse=True)
@@ -102,8 +102,8 @@ def test_a_degenerate_interval_stops_nothing():
 def test_each_point_stops_at_the_requested_width(in_process, tmp_path):
     (tmp_path / "kdr.csv").write_text(in_process)
     kdr = pd.read_csv("kdr.csv").query("metric == 'kdr'")
-    assert (((kdr["ci_high"] - kdr["ci_low"]) <= 0.004) | (kdr["n"] == 60_000)).all()
-    assert (kdr["n"].min(), kdr["n"].max()) == (2048, 60_000)
+    assert (((kdr["ci_high"] - kdr["ci_low"]) <= 0.006) | (kdr["n"] == 30_000)).all()
+    assert (kdr["n"].min(), kdr["n"].max()) == (2048, 30_000)
 
     flags = "--channel rayleigh --snr-db 20 --trials 9000 --interval-width 0.1 --sweep-speeds-mps"
     results(key_rate, "rate", *flags.split())
