@@ -19,5 +19,5 @@ lint: $(VENV)/installed
 
 $(VENV)/installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[dev,rt,test]"
+	$(BIN)/python -m pip install --quiet --editable ".[cluster,dev,rt,test]"
 	touch $@

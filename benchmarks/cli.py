@@ -2,9 +2,25 @@
 
 import sys
 
-from benchmarks import detection, fig7, jscc, kdr_vs_snr, key_rate, plot, speed, trace_keys
+from benchmarks import (
+    bill,
+    claims,
+    detection,
+    fig7,
+    fig8,
+    fig9,
+    jscc,
+    kdr_vs_snr,
+    key_rate,
+    leakage,
+    plot,
+    speed,
+    trace_keys,
+)
 from sim.command import run_command
+from sim.commands.enrol import Enrol
 from sim.commands.render import Render
+from sim.commands.send import Send
 from sim.commands.train import Train
 
 COMMANDS = {
@@ -12,12 +28,19 @@ COMMANDS = {
     "key_rate": key_rate.Command,
     "trace_keys": trace_keys.Command,
     "fig7": fig7.Command,
+    "fig8": fig8.Command,
+    "fig9": fig9.Command,
     "detection": detection.Command,
+    "leakage": leakage.Command,
+    "bill": bill.Command,
+    "claims": claims.Command,
     "jscc": jscc.Command,
     "speed": speed.Command,
     "plot": plot.Command,
     "render": Render,
     "train": Train,
+    "enrol": Enrol,
+    "send": Send,
 }
 
 

@@ -1,45 +1,38 @@
 """python -m benchmarks.detection"""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from benchmarks.scenes import SceneSettings
 from benchmarks.settings import check_values
-from sim.command import check_range, run_command, torch_device
+from sim.command import check_range, run_command
 
 
 @dataclass(frozen=True, kw_only=True)
 class Command(SceneSettings):
     """Identification, misses and false alarms against SNR, with unenrolled look-alikes among the scenes."""
 
+    NAME: ClassVar[str] = "detection"
+    SCHEMES: ClassVar[tuple[str, ...]] = ("hardened", "paper")
+
+    scheme: tuple[str, ...] = SCHEMES
+    """hardened or paper. The baselines detect nothing."""
+    snr_db: tuple[float, ...] = (-5.0, 0.0, 3.0, 6.0, 9.0, 12.0, 20.0)
+    """Mean received power per symbol over noise variance."""
     devices: tuple[int, ...] = (1, 2, 3)
     """How many cameras see each scene."""
 
     def run(self) -> None:
         check_values("devices", self.devices)
         for count in self.devices:
-            check_range("devices", count, 1, 3)
-
-        from benchmarks.results import Run
-        from models.store import open_weights
-        from sim.scenes.evaluation import query_scenes, split_subjects
-
-        device, store, run = torch_device(self.device), open_weights(self.weights), Run("detection", self)
-        private, others = split_subjects(self.data, self.identities, self.size, self.seed, with_distractors=True)
-
-        from sim.captions import default_captioner
-        from sim.schemes import DETECTION_MODELS, make_paper_scheme
-        from sim.sweeps.detection import detection_sweep
-
-        references = [subject.references for subject in private]
-        scheme = make_paper_scheme(references, default_captioner(device), store, self.seed, device)
-        batches = list(query_scenes([*private, *others], device))
-        with run.sweep():
-            axes = (self.channel, self.snr_db, self.devices)
-            rows = detection_sweep(
-                scheme, batches, len(private), *axes, radio=self.radio, frames=self.frames, seed=self.seed
-            )
-        note, facts = self.describe([subject.name for subject in private], DETECTION_MODELS)
-        run.show(run.finish(rows, note, weights=store.hashes(), **facts), ["snr_db"])
+            check_range("devices", count, 1, 32)
+        run, study = self.begin(others=True, devices=max(self.devices))
+        schemes = study.schemes(self.scheme, paints=False)
+        sweep = study.detection(schemes, self.frames)
+        with run.sweep() as runner:
+            rows = sweep.run(self.channel, self.snr_db, self.devices, runner)
+        note, facts = self.describe(study, schemes.models())
+        run.show(run.finish(rows, note, **facts), ["snr_db"])
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from benchmarks.settings import SweepSettings
 from channels.plugins import load_class
+from sim.choices import Choices
 from sim.command import check_range, run_command, torch_device
 
 if TYPE_CHECKING:
@@ -82,7 +83,9 @@ class Command(SweepSettings):
         if self.data is not None:
             paths = find_images(self.data)
             return map(read_image, paths), len(paths)
-        subjects = rendered_subjects("database", _RENDERED_IDENTITIES, size=128, seed=self.seed)
+        subjects = rendered_subjects(
+            "database", _RENDERED_IDENTITIES, size=Choices(preset=self.preset).side(None), seed=self.seed
+        )
         return [subject.queries[0].image for subject in subjects], len(subjects)
 
 

@@ -1,41 +1,50 @@
-"""python -m benchmarks.plot DIR"""
+"""python -m benchmarks.plot DIR..."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from tyro.conf import Positional
 
+from benchmarks.settings import check_values
 from sim.command import run_command
-
-_NUMERIC = ("snr_db", "devices", "eve_distance_wavelengths", "value", "ci_low", "ci_high", "n")
 
 
 @dataclass(frozen=True)
 class Command:
-    """Redraw a benchmark's figures from its results.csv. A run.json beside it supplies the caption line."""
+    """Redraw a benchmark's figures from its results.csv, or overlay several runs of one benchmark."""
 
-    folder: Positional[Path]
-    """The folder that holds results.csv."""
+    folders: Positional[tuple[Path, ...]]
+    """Folders that hold results.csv. A run.json beside it supplies the caption line."""
     out: Path | None = None
-    """Where the figures go; by default, into that folder."""
+    """Where the figures go: by default into the one folder, or for several into results/overlay."""
 
     def run(self) -> None:
-        path = self.folder / "results.csv"
-        if not path.is_file():
-            raise ValueError(f"{self.folder} holds no results.csv")
+        check_values("folders", [folder.resolve() for folder in self.folders])
 
-        from benchmarks.figures.catalog import VALUE_COLUMNS, draw
-        from benchmarks.results import read_run
-        from sim.tables import numbers, read_table
+        from benchmarks.figures.catalog import draw, draw_overlay
+        from benchmarks.results import read_results, read_run
 
-        table = read_table(path, VALUE_COLUMNS)
-        for column in table.columns:
-            table[column] = numbers(table, column, path) if column in _NUMERIC else table[column].str.lower()
-        axes = [column for column in table.columns if column not in VALUE_COLUMNS[1:]]
-        if (repeated := table.duplicated(axes)).any():
-            raise ValueError(f"{path}, line {repeated.idxmax()}: this point already has a row")
-        out = self.out or self.folder
-        print(f"Drew {', '.join(draw(table, out, str(read_run(self.folder).get('note', ''))))} in {out}")
+        tables, notes = (
+            [read_results(folder) for folder in self.folders],
+            [str(read_run(folder).get("note", "")) for folder in self.folders],
+        )
+        if len(tables) == 1:
+            out = self.out or self.folders[0]
+            drawn = draw(tables[0], out, notes[0])
+        else:
+            out, root = (
+                self.out or Path("results/overlay"),
+                os.path.commonpath([folder.resolve().parent for folder in self.folders]),
+            )
+            names = [str(folder.resolve().relative_to(root)) for folder in self.folders]
+            note = (
+                notes[0]
+                if len(set(notes)) == 1
+                else " ".join(f"{name}: {text}" for name, text in zip(names, notes, strict=True) if text)
+            )
+            drawn = draw_overlay(dict(zip(names, tables, strict=True)), out, note)
+        print(f"Drew {', '.join(drawn)} in {out}")
 
 
 if __name__ == "__main__":

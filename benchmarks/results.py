@@ -24,9 +24,32 @@ from sim.statistics import Row
 from sim.sweeps.runner import InProcess, Runner
 from sim.sweeps.runner_cluster import join_cluster
 from sim.sweeps.runner_journal import Journal
+from sim.tables import numbers, read_table
 
 FORMAT_VERSION = 1
-_TABLE_ROWS = 40
+_NUMERIC = (
+    "snr_db",
+    "devices",
+    "eve_distance_wavelengths",
+    "refs_per_identity",
+    "step",
+    "gamma",
+    "chance",
+    *VALUE_COLUMNS[1:],
+)
+_PROSE = ("claim", "paper")
+
+
+def read_results(folder: Path) -> pd.DataFrame:
+    """The folder's results.csv, also after a spreadsheet has saved it."""
+    if not (path := folder / "results.csv").is_file():
+        raise ValueError(f"{folder} holds no results.csv")
+    table = read_table(path, VALUE_COLUMNS)
+    for column in table.columns.difference(_PROSE):
+        table[column] = numbers(table, column, path) if column in _NUMERIC else table[column].str.lower()
+    if (repeated := table.duplicated(list(table.columns.difference(VALUE_COLUMNS[1:])))).any():
+        raise ValueError(f"{path}, line {repeated.idxmax()}: this point already has a row")
+    return table
 
 
 def read_run(folder: Path) -> dict[str, Any]:
@@ -89,21 +112,21 @@ class Run:
         self._journal.clear()
         return table
 
-    def show(self, table: pd.DataFrame, across: Sequence[str]) -> None:
-        """Print the values, with the columns `across` spread over the page."""
+    def show(self, table: pd.DataFrame, across: Sequence[str], most: int = 60, last: bool = True) -> None:
+        """Print the values, with the columns `across` spread over the page. The `last` table names the folder."""
         down = [name for name in table.columns if name not in (*VALUE_COLUMNS[1:], *across)]
-        wide = table.pivot_table("value", down, list(across), sort=False)
+        wide = table.fillna(dict.fromkeys(down, "")).pivot_table("value", down, list(across), sort=False)
         heads = [
             " ".join(f"{part:g}" if isinstance(part, float) else str(part) for part in key)
             for key in wide.columns.to_frame().itertuples(index=False)
         ]
         page = Table(*down, *heads, box=box.SIMPLE_HEAD, pad_edge=False, title=f"By {' and '.join(across)}")
-        for key, values in zip(
-            wide.index.to_frame().head(_TABLE_ROWS).itertuples(index=False), wide.to_numpy(), strict=False
-        ):
+        for key, values in zip(wide.index.to_frame().head(most).itertuples(index=False), wide.to_numpy(), strict=False):
             page.add_row(
-                *(Text(str(part)) for part in key), *("" if pd.isna(value) else f"{value:.4g}" for value in values)
+                *(Text(f"{part:.4g}" if isinstance(part, float) else str(part)) for part in key),
+                *("" if pd.isna(value) else f"{value:.4g}" for value in values),
             )
         Console(width=200).print(page)
-        more = f" (with {len(wide) - _TABLE_ROWS} more lines of this table)" if len(wide) > _TABLE_ROWS else ""
-        print(f"Results{more} and figures are in {self.folder}")
+        more = f" (with {len(wide) - most} more lines of this table)" if len(wide) > most else ""
+        if last:
+            print(f"Results{more} and figures are in {self.folder}")

@@ -1,52 +1,88 @@
 """What the benchmarks that run whole scenes have in common."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from benchmarks.settings import SweepSettings, check_values
+from benchmarks.settings import EveSettings, check_values
+from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
+from sim.choices import Choices
 from sim.command import check_range
+from sim.constraints import Constraints
+
+MAX_SCENES = 10_000_000
+
+if TYPE_CHECKING:
+    from benchmarks.results import Run
+    from sim.study import Study
 
 
 @dataclass(frozen=True, kw_only=True)
-class SceneSettings(SweepSettings):
+class SceneSettings(EveSettings, Choices):
+    NAME: ClassVar[str]
     SCHEMES: ClassVar[tuple[str, ...]] = ("paper",)
+    SINGLE: ClassVar[tuple[str, ...]] = ()  # The flags that take one value, as the results have no column for them.
 
     scheme: tuple[str, ...] = SCHEMES
     """Which schemes run."""
     data: Path | None = None
-    """A folder of <identity>/<view>.png with <view>.mask.png. By default the scenes are rendered."""
+    """A folder of <identity>/<view>.png, with or without <view>.mask.png. By default the scenes are rendered."""
     identities: int = 30
     """How many identities are enrolled, at most."""
-    size: int = 128
-    """The side of rendered scenes. Larger images in --data are shrunk to it."""
+    size: int | None = None
+    """The side of rendered scenes: by default 128 pixels. Larger images in --data are shrunk to it."""
     frames: int = 1
-    """How often each scene is sent at each point, with fresh fading and noise."""
-    weights: Path | None = None
-    """A folder from `python -m sim train`. By default the shipped weights are used."""
+    """How often each scene is sent at each point, with fresh fading, noise and keys."""
+    guard_wavelengths: float = DEFAULT_GUARD_WAVELENGTHS
+    """The nearest that the key budget assumes Eve to be."""
+    constraints: Constraints = field(default_factory=Constraints)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_values("scheme", self.scheme)
         for name in self.scheme:
             if name not in self.SCHEMES:
-                raise ValueError(f"unknown scheme {name!r}: choose from {', '.join(self.SCHEMES)}")
+                raise ValueError(f"unknown scheme {name!r} for {self.NAME}: choose from {', '.join(self.SCHEMES)}")
+        for name in self.SINGLE:
+            if len(getattr(self, name)) > 1:
+                raise ValueError(f"{self.NAME} takes one --{name.replace('_', '-')} at a time")
         check_range("identities", self.identities, 1, 1000)
-        check_range("size", self.size, 32, 1024)
+        check_range("size", self.side(self.size), 32, 1024)
         check_range("frames", self.frames, 1, 1000)
+        check_range("guard-wavelengths", self.guard_wavelengths, 0, float("inf"))
+        sent = len(self.scheme) * len(self.channel) * len(self.snr_db) * self.frames * self.identities
+        if sent > MAX_SCENES:
+            raise ValueError(f"this sweep would send {sent:,} scenes, but the limit is {MAX_SCENES:,}")
 
-    def describe(self, enrolled: Sequence[str], models: dict[str, str]) -> tuple[str, dict[str, Any]]:
+    def begin(self, others: bool = False, devices: int = 3) -> tuple["Run", "Study"]:
+        """Check the weights, the user's classes and the results folder; then read or render the scenes."""
+        from benchmarks.results import Run
+        from sim.toolkit import Toolkit
+
+        toolkit, run = Toolkit(self.choices(), self.device), Run(self.NAME, self)
+
+        from sim.air import Conditions
+        from sim.study import Study
+
+        link = (self.channel[0], self.snr_db[0], self.seed, self.radio, self.eve_snr_db)
+        conditions = Conditions(*link, self.guard_wavelengths, self.constraints)
+        options = {"identities": self.identities, "size": self.size, "others": others, "devices": devices}
+        return run, Study.open(toolkit, self.data, conditions=conditions, **options)  # type: ignore[arg-type]
+
+    def describe(
+        self, study: "Study", models: dict[str, str], intervals: str = "95% intervals over identities"
+    ) -> tuple[str, dict[str, Any]]:
         """The figures' caption line, and the same facts for run.json."""
         from channels.backend import BACKEND
         from sim.air import key_channel
 
-        keys = {name: key_channel(name) for name in self.channel if "paper" in self.scheme}
-        masks = "exact, from the renderer" if self.data is None else "supplied with the data"
+        keys = {name: key_channel(name) for name in self.channel if self.scheme != ("deepjscc",)}
+        enrolled, masks = [subject.name for subject in study.population.private], study.population.masks
         source = "rendered" if self.data is None else f"from {self.data.resolve().name}"
-        note = f"{len(enrolled)} identities {source}; held-out views; masks {masks}; 95% intervals over identities. "
+        note = f"{len(enrolled)} identities {source}; held-out views; masks {masks}; {intervals}. "
         note += "".join(
             f"On {name}, keys come from separate {keys[name]} probes. " for name in keys if keys[name] != name
         )
         note += "Models: " + "; ".join(f"{role} {name}" for role, name in models.items()) + "."
-        return note, {"backend": BACKEND, "models": models, "masks": masks, "key_channels": keys, "enrolled": enrolled}
+        facts = {"backend": BACKEND, "models": models, "masks": masks, "key_channels": keys, "enrolled": enrolled}
+        return note, facts | {"weights": study.toolkit.store.hashes()}

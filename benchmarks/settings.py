@@ -7,6 +7,7 @@ from pathlib import Path
 from channels.names import check_channel
 from channels.radio import Radio
 from channels.snr import check_snr
+from sim.choices import Preset
 from sim.command import check_range
 
 MAX_VALUES = 200
@@ -36,6 +37,8 @@ class Settings:
     """One seed gives one result."""
     device: str = "auto"
     """Where networks and channels run: cpu, cuda or cuda:N. auto is CUDA where there is one."""
+    preset: Preset = "default"
+    """paper chooses the paper's models and picture size. The radio is the same under both."""
     scheduler: str | None = None
     """The address of a Dask scheduler, such as tcp://HOST:8786, whose workers then run the sweep."""
 

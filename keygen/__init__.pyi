@@ -1,8 +1,12 @@
 from .agreement import agree_key as agree_key
 from .agreement import plan_key as plan_key
+from .ciphers import Cipher as Cipher
+from .ciphers import Rotation as Rotation
+from .ciphers import keystream as keystream
 from .halves import Agreement as Agreement
 from .halves import DeviceHalf as DeviceHalf
 from .halves import ServerHalf as ServerHalf
+from .keyring import Keyring as Keyring
 from .ledger import Ledger as Ledger
 from .ledger import NotEnoughEntropyError as NotEnoughEntropyError
 from .quantizers import Cells as Cells

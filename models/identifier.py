@@ -30,8 +30,9 @@ class Identifier(nn.Module):
 
     def forward(self, texts: Sequence[str]) -> torch.Tensor:
         """Unit vectors [count, 384] (eq. 20)."""
-        tokens = self.sentences.tokenizer(list(texts), padding=True, truncation=True, return_tensors="pt")
-        return F.normalize(self.sentences(dict(tokens.to(self.sentences.device)))["sentence_embedding"].float())
+        distinct, places = np.unique(np.array(texts, dtype=object), return_inverse=True)
+        tokens = self.sentences.tokenizer(distinct.tolist(), padding=True, truncation=True, return_tensors="pt")
+        return F.normalize(self.sentences(dict(tokens.to(self.sentences.device)))["sentence_embedding"].float())[places]
 
 
 def match_scores(queries: torch.Tensor, references: torch.Tensor) -> torch.Tensor:

@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from models.precision import autocast
 from models.symbols import received_features, unit_power_symbols
 
 PATCH = 16
@@ -63,7 +64,8 @@ class ImageEncoder(nn.Module):
         """See `ImageCodec.encode`. Sides are padded to whole patches."""
         height, width = images.shape[-2:]
         padded = F.pad(4 * images - 2, (0, -width % PATCH, 0, -height % PATCH), mode="replicate")
-        latent = self.layers(padded.contiguous(memory_format=torch.channels_last))
+        with autocast(images.device):
+            latent = self.layers(padded.contiguous(memory_format=torch.channels_last))
         return unit_power_symbols(latent.permute(0, 2, 3, 1).flatten(1))
 
 
@@ -86,7 +88,8 @@ class ImageDecoder(nn.Module):
         height, width = size
         features = received_features(symbols, error_variance, SYMBOLS_PER_PATCH)
         grid = features.unflatten(1, (math.ceil(height / PATCH), -1)).permute(0, 3, 1, 2)
-        images = self.layers(grid)[..., :height, :width].float() / 4 + 0.5
+        with autocast(grid.device):
+            images = self.layers(grid)[..., :height, :width].float() / 4 + 0.5
         return images if self.training else images.clamp(0, 1)
 
 

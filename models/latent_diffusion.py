@@ -15,10 +15,10 @@ from torch import nn
 from models.crops import dilate
 from models.hub import load_pretrained
 from models.precision import autocast
+from models.recovery import FRINGE_PIXELS
 
 MAX_IDENTITIES = 1000
 _BATCH = 4  # Bounds the memory of sampling.
-_FRINGE_PIXELS = 2  # The codec smears the fill colour this far out of the hole, so this much more is repainted.
 
 
 def _load_pipeline(name: str) -> Any:
@@ -121,7 +121,7 @@ class LatentRecoverer:
         identities: torch.Tensor | None,
         generator: torch.Generator,
     ) -> torch.Tensor:
-        holes = dilate(masks, _FRINGE_PIXELS)[:, None]
+        holes = dilate(masks, FRINGE_PIXELS)[:, None]
         texts = self._model.read(captions, identities)
         parts = zip(images.split(_BATCH), holes.split(_BATCH), texts.split(_BATCH), strict=True)
         painted = torch.cat([self._paint(*part, generator) for part in parts])

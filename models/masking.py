@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from models.crops import dilate
+
 FILL = (1.0, 0.0, 1.0)  # Magenta: rare in scenes, so the hole can be found on dark and on grey backgrounds.
 
 
@@ -19,6 +21,23 @@ class Segmenter(Protocol):
 def cut_out(images: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
     """Images [count, 3, height, width] with every masked pixel replaced by `FILL`."""
     return torch.where(masks[:, None], images.new_tensor(FILL)[:, None, None], images)
+
+
+def with_margin(masks: torch.Tensor) -> torch.Tensor:
+    """Masks grown by one pixel in every 128 of the longer side, so that no fringe of the object stays behind."""
+    return dilate(masks, -(-max(masks.shape[1:]) // 128))
+
+
+def boxed(masks: torch.Tensor) -> torch.Tensor:
+    """The box around each mask and its margin, snapped outwards to a grid of eight cells along the longer side."""
+    masks, cell = with_margin(masks), -(-max(masks.shape[1:]) // 8)
+
+    def span(touched: torch.Tensor) -> torch.Tensor:
+        cells = F.max_pool1d(touched.float(), cell, ceil_mode=True)
+        between = cells.cummax(1).values * cells.flip(1).cummax(1).values.flip(1)
+        return between.repeat_interleave(cell, 1)[:, : touched.shape[1]] > 0
+
+    return span(masks.any(2))[:, :, None] & span(masks.any(1))[:, None]
 
 
 class HoleDetector(nn.Module):

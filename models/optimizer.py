@@ -1,6 +1,6 @@
 """The optimizer that every network here is trained with."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -17,12 +17,18 @@ def _as_matrix(weight: torch.Tensor) -> torch.Tensor:
 class Optimizer:
     """Muon for weight matrices and AdamW for the rest, with clipped gradients.
 
-    Muon takes only matrices, so it is given views of the convolution weights.
+    Muon takes only matrices, so it is given views of the convolution weights. Where several processes train
+    together, `average` gives the mean of a tensor over them.
     """
 
-    def __init__(self, parameters: Iterable[nn.Parameter], learning_rate: float) -> None:
+    def __init__(
+        self,
+        parameters: Iterable[nn.Parameter],
+        learning_rate: float,
+        average: Callable[[torch.Tensor], torch.Tensor] | None = None,
+    ) -> None:
         self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
-        self._learning_rate = learning_rate
+        self._learning_rate, self._average = learning_rate, average
         self._matrices, others = [], []
         for parameter in self._parameters:
             if parameter.ndim == 4:
@@ -40,6 +46,13 @@ class Optimizer:
     def step(self, loss: torch.Tensor, rate_scale: float) -> None:
         """One update against `loss`, at this share of the full learning rate."""
         loss.backward()
+        if self._average is not None:
+            own = [torch.zeros_like(item) if item.grad is None else item.grad for item in self._parameters]
+            means = self._average(torch.cat([gradient.flatten() for gradient in own])).split(
+                [item.numel() for item in own]
+            )
+            for parameter, gradient, mean in zip(self._parameters, own, means, strict=True):
+                parameter.grad = gradient.copy_(mean.view(gradient.shape))
         nn.utils.clip_grad_norm_(self._parameters, 1.0, error_if_nonfinite=True)
         for parameter, view in self._matrices:
             view.grad = None if parameter.grad is None else _as_matrix(parameter.grad)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,18 +39,29 @@ class WeightStore:
     """Reads a folder of weights; by default, those that ship in the package."""
 
     folder: Path = SHIPPED
+    contents: dict[str, bytes] = field(default_factory=dict, repr=False)
+
+    def packed(self) -> "WeightStore":
+        """A store that holds the files themselves, for a machine that cannot see the folder."""
+        paths = [self.folder / MANIFEST, *map(self.path, self.entries())]
+        return WeightStore(self.folder, {path.name: self._read(path) for path in paths})
+
+    def _read(self, path: Path) -> bytes:
+        try:
+            return self.contents.get(path.name) or path.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            raise self.fault(path, "is missing") from None
 
     def entries(self) -> dict[str, dict[str, Any]]:
         """Each file's record: `sha256`, and the `command`, `seed` and hashed `needs` that made it."""
         path = self.folder / MANIFEST
+        content = self._read(path)
         try:
-            manifest = json.loads(path.read_text(encoding="utf-8"))
+            manifest = json.loads(content)
             version, files = manifest["format_version"], manifest["files"]
             files = {
                 name: {**entry, "sha256": entry["sha256"], "needs": {**entry["needs"]}} for name, entry in files.items()
             }
-        except FileNotFoundError:
-            raise self.fault(path, "is missing") from None
         except (ValueError, KeyError, TypeError, AttributeError):
             raise self.fault(path, "is corrupt") from None
         if version != FORMAT_VERSION:
@@ -73,9 +84,7 @@ class WeightStore:
     def tensors(self, name: str) -> dict[str, torch.Tensor]:
         """The tensors of one file, checked against its hash."""
         expected, path = self.sha256(name), self.path(name)
-        if not path.is_file():
-            raise self.fault(path, "is missing")
-        content = path.read_bytes()
+        content = self._read(path)
         if hashlib.sha256(content).hexdigest() != expected:
             raise self.fault(path, "is corrupt (its hash differs from the manifest's)")
         return load(content)

@@ -21,6 +21,7 @@ from models.symbols import received_features, unit_power_symbols
 TEXT_MODEL = "google-t5/t5-small"
 TOKENS = 24  # Every message has this many, padding included, so that no length reaches a receiver for free.
 SYMBOLS_PER_TOKEN = 16
+SENDERS = 3  # Each device has a small head of its own on the shared backbone. A fourth reuses the first one's.
 _WIDTH, _CODE = 48, 64
 _GUESSES = 4
 _OFFSET = 3.0
@@ -43,6 +44,22 @@ def _t5() -> Any:
     )
 
 
+def meaning(logits: torch.Tensor, embeddings: torch.Tensor) -> torch.Tensor:
+    """What messages came to mean, [count, width]: the expected embedding of their tokens, averaged over positions."""
+    return logits.softmax(-1).mean(1) @ embeddings
+
+
+class SenderHeads(nn.Module):
+    """A residual linear map of token features for each device. They all start as the identity."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(SENDERS, _WIDTH, _WIDTH))
+
+    def forward(self, features: torch.Tensor, senders: torch.Tensor | int) -> torch.Tensor:
+        return features + 0.2 * features @ self.weight[senders % SENDERS]
+
+
 class KeyMixer(nn.Module):
     """Fig. 5 at reduced width: one linear map of the flattened tokens and the key, with tokens sharing their block."""
 
@@ -62,6 +79,7 @@ class TextEncoder(nn.Module):
         self.tokenizer = load_pretrained(AutoTokenizer.from_pretrained, TEXT_MODEL)
         self.t5 = _t5().encoder
         self.encryptor = KeyMixer(self.t5.config.d_model, _WIDTH, key_bits)
+        self.heads = SenderHeads()
         self.channel_encoder = _mlp(_WIDTH, 256, 2 * SYMBOLS_PER_TOKEN)
 
     def tokenize(self, texts: Sequence[str]) -> torch.Tensor:
@@ -77,12 +95,13 @@ class TextEncoder(nn.Module):
         shape = context.shape[-1:]
         return 0.3 * F.rms_norm(context.float(), shape) + F.rms_norm(self.t5.embed_tokens(ids), shape)
 
-    def modulate(self, features: torch.Tensor, key: torch.Tensor) -> torch.Tensor:
+    def modulate(self, features: torch.Tensor, key: torch.Tensor, senders: torch.Tensor | int) -> torch.Tensor:
         """Unit-power symbols [count, TOKENS * SYMBOLS_PER_TOKEN] under boolean keys [count, key_bits]."""
-        return unit_power_symbols(self.channel_encoder(self.encryptor(features, key)))
+        return unit_power_symbols(self.channel_encoder(self.heads(self.encryptor(features, key), senders)))
 
-    def forward(self, texts: Sequence[str], key: torch.Tensor) -> torch.Tensor:
-        return self.modulate(self.features(self.tokenize(texts)), key)
+    def forward(self, texts: Sequence[str], key: torch.Tensor, senders: torch.Tensor | int = 0) -> torch.Tensor:
+        distinct, places = self.tokenize(texts).unique(dim=0, return_inverse=True)
+        return self.modulate(self.features(distinct)[places], key, senders)
 
 
 class TokenReader(nn.Module):
@@ -95,6 +114,7 @@ class TokenReader(nn.Module):
         super().__init__()
         hidden = 256 if key_bits else 384
         self.channel_decoder = _mlp(3 * SYMBOLS_PER_TOKEN, hidden, _WIDTH)
+        self.heads = SenderHeads()
         self.decryptor = KeyMixer(_WIDTH, _WIDTH, key_bits) if key_bits else None
         self.context = _mlp(TOKENS * _WIDTH, 64 if key_bits else 320, TOKENS * _WIDTH)
         self.position = nn.Parameter(torch.zeros(1, TOKENS, _WIDTH))
@@ -108,10 +128,12 @@ class TokenReader(nn.Module):
         symbols: torch.Tensor,
         error_variance: torch.Tensor,
         key: torch.Tensor | None,
+        senders: torch.Tensor | int,
         candidates: torch.Tensor | slice = slice(None),
     ) -> torch.Tensor:
         """Logits [count, TOKENS, candidates]."""
         features = self.channel_decoder(received_features(symbols, error_variance, SYMBOLS_PER_TOKEN))
+        features = self.heads(features, senders)
         if self.decryptor is not None:
             features = self.decryptor(features, key)
         features = features + self.context(features.flatten(1)).view_as(features)
@@ -137,17 +159,23 @@ class TextDecoder(nn.Module):
         prior.copy_(torch.maximum(prior, (counts / (2 * TOKENS * len(texts))).log()))
 
     @torch.no_grad()
-    def memory(self, symbols: torch.Tensor, error_variance: torch.Tensor, key: torch.Tensor | None) -> BaseModelOutput:
+    def memory(
+        self, symbols: torch.Tensor, error_variance: torch.Tensor, key: torch.Tensor | None, senders: torch.Tensor | int
+    ) -> BaseModelOutput:
         """The recovered T5 representation: each position is the blend of its likeliest tokens."""
-        scores, ids = self.reader(symbols, error_variance, key).topk(_GUESSES)
+        scores, ids = self.reader(symbols, error_variance, key, senders).topk(_GUESSES)
         return self.t5.encoder(inputs_embeds=(scores.softmax(-1)[..., None] * self.t5.shared(ids)).sum(-2))
 
     @torch.no_grad()
     def forward(
-        self, symbols: torch.Tensor, error_variance: torch.Tensor, key: torch.Tensor | None = None
+        self,
+        symbols: torch.Tensor,
+        error_variance: torch.Tensor,
+        key: torch.Tensor | None = None,
+        senders: torch.Tensor | int = 0,
     ) -> list[str]:
         with autocast(symbols.device):
-            memory = self.memory(symbols, error_variance, key)
+            memory = self.memory(symbols, error_variance, key, senders)
             ids = self.t5.generate(encoder_outputs=memory, max_new_tokens=TOKENS, do_sample=False, num_beams=1)
         return self.tokenizer.batch_decode(ids, skip_special_tokens=True)
 

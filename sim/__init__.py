@@ -1,1 +1,5 @@
-"""The system and its experiments: scenes, parties, protocol, training, referee and sweeps."""
+"""Scenes, parties, schemes, attacks, training and sweeps."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,7 +8,7 @@ import torch
 from channels.seeds import derive_seed
 from keygen.raw import raw_key
 from models.identifier import Identifier, Threshold, match_scores
-from models.text_codec import TextCodec
+from models.text_codec import SENDERS, TextCodec
 from sim.air import Air
 from sim.progress import track
 from sim.scenes.views import REFERENCES_PER_IDENTITY
@@ -16,6 +16,7 @@ from sim.scenes.views import REFERENCES_PER_IDENTITY
 # A miss sends the object unmasked, and a few dozen identities cannot show the rare ones. So the public threshold
 # lies this many standard deviations below the lowest score of any private scene in calibration.
 _MARGIN = 0.5
+CALIBRATION_VERSION = 2  # Raise it with any change here, so that cached thresholds are remade.
 
 Captions = Sequence[Sequence[str]]
 
@@ -26,11 +27,12 @@ def _rehearse(
     """For each of the threshold's SNRs on `awgn`: features [identities, views, width] as written, and as received."""
     texts = [text for views in captions for text in views]
     written = identifier(texts).unflatten(0, (len(captions), -1))
+    senders = torch.arange(len(texts), device=written.device) % SENDERS
     for snr_db in track(Threshold.SNRS_DB, "Calibrating"):
         air = Air.draw("awgn", len(texts), derive_seed(seed, "threshold", snr_db))
         probes = air.keys.probe(snr_db)
-        heard = air.data.send(codec.encoder(texts, raw_key(probes.device).to(written.device)), snr_db)
-        decoded = codec.decoder(heard.symbols, heard.error_variance, raw_key(probes.server).to(written.device))
+        heard = air.data.send(codec.encoder(texts, raw_key(probes.device).to(written.device), senders), snr_db)
+        decoded = codec.decoder(heard.symbols, heard.error_variance, raw_key(probes.server).to(written.device), senders)
         yield written, identifier(decoded).view_as(written)
 
 

@@ -1,49 +1,46 @@
-"""The server's privacy database, and the diffusion model fine-tuned on it (Algorithm 4)."""
+"""The server's privacy database."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import torch
 
-from models.captioner import Captioner
-from models.denoiser import Denoiser
-from models.recovery import likeness
-from models.store import WeightStore, load_own_state, own_state
-from sim.cache import Tensors, cached_tensors, fingerprint
-from sim.fitting import Schedule, fit
-from sim.painting import PaintingLoss
-from sim.scenes.views import View
-
-ENROLMENT_VERSION = 1  # Raise it with any change to enrolling, so that cached enrolments are remade.
-_STEPS_PER_IDENTITY = 25
-_LEARNING_RATE = 4e-4
+from models.likeness import likeness, plate
+from sim.scenes.views import Subject, View
+from sim.toolkit import Toolkit
 
 
 @dataclass(frozen=True)
-class Database:
-    """For each identity, its references' captions and its portrait; and the model that has learned them all."""
+class Entry:
+    """One private identity: its reference views, and the caption of each."""
 
-    captions: list[list[str]]
-    portraits: torch.Tensor
-    denoiser: Denoiser
+    name: str
+    views: tuple[View, ...]
+    captions: tuple[str, ...]
+
+    def plates(self) -> torch.Tensor:
+        return torch.stack([plate(view.image, view.mask) for view in self.views])
+
+    def likenesses(self) -> torch.Tensor:
+        return likeness(self.plates())
 
 
-def enrol(
-    references: Sequence[Sequence[View]], captioner: Captioner, store: WeightStore, seed: int, device: torch.device
-) -> Database:
-    """A database of these identities' reference views. The public model is copied, never changed."""
-    views = [view for group in references for view in group]
-    texts = iter(captioner.caption([view.image for view in views]))
-    captions = [[next(texts) for _ in group] for group in references]
-    denoiser = store.load("denoiser", Denoiser()).to(device)
-    schedule = Schedule(_STEPS_PER_IDENTITY * len(references), _LEARNING_RATE)
-    pixels = (tensor for view in views for tensor in (view.image, view.mask))
-    key = fingerprint(ENROLMENT_VERSION, store.sha256("denoiser"), schedule, seed, device, captions, *pixels)
+Database = Sequence[Entry]
 
-    def fine_tune() -> Tensors:
-        fit(denoiser, PaintingLoss(denoiser, references, captions), schedule, label="Enrolling", seed=seed, key=key)
-        return own_state(denoiser)
 
-    load_own_state(denoiser, cached_tensors("enrolments", key, fine_tune))
-    portraits = [torch.stack([likeness(view.image, view.mask) for view in group]).mean(0) for group in references]
-    return Database(captions, torch.stack(portraits), denoiser)
+def enrol(subjects: Iterable[Subject], toolkit: Toolkit) -> list[Entry]:
+    """An entry for each subject, with all its views as references."""
+    subjects = list(subjects)
+    for subject in subjects:
+        if not subject.views or not all(view.mask.any() for view in subject.views):
+            raise ValueError(
+                f"no object was found in a photo of {subject.name}: give that photo a mask, or leave it out"
+            )
+    texts = iter(toolkit.captioner.caption([view.image for subject in subjects for view in subject.views]))
+    return [Entry(subject.name, subject.views, tuple(next(texts) for _ in subject.views)) for subject in subjects]
+
+
+def padded(features: torch.Tensor, database: Database) -> torch.Tensor:
+    """Features of all references in order, as [identities, most views, width]. Shorter entries repeat theirs."""
+    counts = [len(entry.views) for entry in database]
+    return torch.stack([part[torch.arange(max(counts)) % len(part)] for part in features.split(counts)])

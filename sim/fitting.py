@@ -1,11 +1,15 @@
 """The resumable training loop."""
 
+import math
 import time
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
+from accelerate import PartialState
+from accelerate.utils import reduce
 from torch import nn
 
 from channels.seeds import derive_seed
@@ -16,6 +20,9 @@ from sim.progress import track
 
 _CHECKPOINT_EVERY_S = 30.0
 
+# From a step's seed to its loss, or to named terms among which "loss" is the one to minimize.
+Loss = Callable[[int], torch.Tensor | dict[str, torch.Tensor]]
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -25,41 +32,57 @@ class Schedule:
     learning_rate: float
     decay_share: float = 0.7
 
+    def scaled(self, factor: float) -> "Schedule":
+        return replace(self, steps=math.ceil(self.steps * factor))
+
     def scale(self, step: int) -> float:
         warm_up = (step + 1) / min(100, 0.05 * self.steps + 1)
         return min(1.0, warm_up, (self.steps - step) / max(self.decay_share * self.steps, 1))
 
 
 def fit(
-    module: nn.Module, loss: Callable[[int], torch.Tensor], schedule: Schedule, *, label: str, seed: int, key: str
-) -> torch.Tensor:
-    """Minimize `loss` over the trainable parameters of `module`; return the loss at each step.
+    module: nn.Module,
+    loss: Loss,
+    schedule: Schedule,
+    *,
+    label: str,
+    seed: int,
+    key: str,
+    team: PartialState | None = None,
+) -> list[dict[str, float]]:
+    """Minimize `loss` over the trainable parameters of `module`; return its terms at each step.
 
     Each step passes `loss` a seed of its own, with which it also seeds PyTorch. So a run that resumes from the
-    checkpoint stored under `key` ends exactly as an unbroken one would.
+    checkpoint stored under `key` ends exactly as an unbroken one would. Each process of a `team` draws a batch of
+    its own, and all follow the mean gradient.
     """
-    optimizer = Optimizer(module.parameters(), schedule.learning_rate)
+    rank, shared = (team.process_index, team.use_distributed) if team else (0, False)
+    optimizer = Optimizer(
+        module.parameters(), schedule.learning_rate, partial(reduce, reduction="mean") if shared else None
+    )
     path = cache_root() / "checkpoints" / f"{key}.pt"
-    history: list[float] = []
+    history: list[dict[str, float]] = []
     if zipfile.is_zipfile(path):  # A checkpoint that is absent or cut short is no archive.
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         load_own_state(module, checkpoint["module"])
         optimizer.load_state_dict(checkpoint["optimizer"])
         history = checkpoint["history"]
     module.train()
-    saved_at = time.monotonic()
+    save_at = time.monotonic() + _CHECKPOINT_EVERY_S
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         for step in track(range(schedule.steps), label, done=len(history)):
-            step_seed = derive_seed(seed, label, step)
+            step_seed = derive_seed(seed, label, step, *[rank] * bool(rank))
             torch.manual_seed(derive_seed(step_seed, "torch"))
             value = loss(step_seed)
-            optimizer.step(value, schedule.scale(step))
-            history.append(value.item())
-            if time.monotonic() - saved_at > _CHECKPOINT_EVERY_S:
+            terms = value if isinstance(value, dict) else {"loss": value}
+            optimizer.step(terms["loss"], schedule.scale(step))
+            history.append({name: term.item() for name, term in terms.items()})
+            if (now := time.monotonic()) > save_at and not rank:
                 state = {"module": own_state(module), "optimizer": optimizer.state_dict(), "history": history}
                 with atomic(path) as scratch:
                     torch.save(state, scratch)
-                saved_at = time.monotonic()
+                # A large model is saved less often, so that saving takes a small share of the time.
+                save_at = time.monotonic() + _CHECKPOINT_EVERY_S * max(1.0, time.monotonic() - now)
     path.unlink(missing_ok=True)
     module.eval()
-    return torch.tensor(history)
+    return history

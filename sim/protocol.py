@@ -1,120 +1,126 @@
-"""One frame of each scheme: who sends what over the air, and in which order."""
+"""What every scheme has in common: the record of a frame, what Eve hears of it, and what both ends make of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Literal, Protocol, runtime_checkable
 
 import torch
 
-from channels import Reception
+from channels import Link, Reception
 from channels.seeds import torch_stream
-from models.jscc import ImageCodec
-from sim.air import Air
-from sim.parties.device import Device
-from sim.parties.eve import Eve, Intercept
-from sim.parties.flag import flag_symbols
-from sim.parties.receiver import Restoration
-from sim.parties.server import Server, Verdict
+from sim.air import Air, Conditions
+from sim.handshake import Handshake
+from sim.parties.intercept import Eavesdropper, Intercept
+from sim.parties.receiver import ImageReceiver, Restoration
+from sim.parties.verdict import Verdict
 from sim.scenes.evaluation import Shots
 
-_REPORT_AT_S, _FEEDBACK_AT_S, _PICTURE_AT_S = 0.5e-3, 1.0e-3, 1.5e-3
+TIMES_S = {"report": 0.5e-3, "feedback": 1.0e-3, "picture": 1.5e-3}
+_NOISELESS_DB = 100.0
+
+Ear = Literal["usual", "perfect_csi", "noiseless"]
 
 
 @dataclass(frozen=True)
-class Conditions:
-    """The radio of one frame: each device's air, the SNRs, and the seed of the receivers' own sampling."""
+class Exchange:
+    """All that passed between one device and the server, for a batch of scenes. Only the referee sees it whole."""
 
-    airs: Sequence[Air]
-    snr_db: float
-    eve_snr_db: float | None
-    seed: int
-
-
-@dataclass(frozen=True)
-class Trace:
-    """What became of one device's pictures, for the referee. `captions` is keyed by party."""
-
+    air: Air
+    handshake: Handshake
+    messages: dict[str, torch.Tensor]
+    """The symbols on the air, by the names in `TIMES_S`. A device with no key sends zeros."""
     sent: torch.Tensor
+    """The pictures that were encoded."""
     removed: torch.Tensor
-    server: Restoration
-    eve: Restoration
-    captions: dict[str, list[str]] = field(default_factory=dict)
+    """Their pixels that were cut out or withheld."""
+    received: Reception
+    """The pictures' symbols at the server, decrypted."""
+    maybe_cut: torch.Tensor
+    """Where the server looks for a hole."""
+    captions: list[str] = field(default_factory=list)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.sent.shape[2], self.sent.shape[3]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One `Exchange` for each device, and the server's verdict if the scheme has one."""
+
+    exchanges: list[Exchange]
     verdict: Verdict | None = None
 
 
 class Scheme(Protocol):
-    """A way to get pictures to the server."""
+    """A way to get pictures to the server. `receiver` is the server's; `eve` holds only edge and public models."""
 
-    def run(self, shots: Sequence[Shots], conditions: Conditions) -> list[Trace]:
-        """One trace for each device."""
+    @property
+    def receiver(self) -> ImageReceiver: ...
 
+    @property
+    def eve(self) -> Eavesdropper: ...
 
-def _send_picture(symbols: torch.Tensor, air: Air, conditions: Conditions) -> tuple[Reception, Reception]:
-    message = (symbols, conditions.snr_db, "picture", _PICTURE_AT_S)
-    return air.data.send(*message), air.data.overhear(*message, conditions.eve_snr_db)
-
-
-def _size(shots: Shots) -> tuple[int, int]:
-    return shots.images.shape[2], shots.images.shape[3]
+    def exchange(self, shots: Sequence[Shots], conditions: Conditions) -> Frame:
+        """Everything that happens on the air."""
 
 
-@dataclass(frozen=True)
-class PaperScheme:
-    """Probe, report encrypted captions, decide, feed a flag back, then send the pictures, masked if flagged."""
+@runtime_checkable
+class Detecting(Protocol):
+    """A scheme whose server decides whether a scene is private."""
 
-    device: Device
-    server: Server
-    eve: Eve
+    def detect(self, shots: Sequence[Shots], conditions: Conditions) -> Verdict:
+        """The first half of a frame."""
 
-    def detect(
-        self, shots: Sequence[Shots], airs: Sequence[Air], snr_db: float
-    ) -> tuple[list[tuple[list[str], torch.Tensor]], Verdict]:
-        """The first half of a frame: each device's captions and their symbols, and the server's verdict."""
-        probes = [air.keys.probe(snr_db) for air in airs]
-        reports = [self.device.report(seen, probe.device) for seen, probe in zip(shots, probes, strict=True)]
-        heard = [
-            air.data.send(symbols, snr_db, "report", _REPORT_AT_S)
-            for air, (_, symbols) in zip(airs, reports, strict=True)
-        ]
-        return reports, self.server.decide(heard, [probe.server for probe in probes])
 
-    @torch.no_grad()
-    def run(self, shots: Sequence[Shots], conditions: Conditions) -> list[Trace]:
-        snr_db, eve_snr_db, airs = conditions.snr_db, conditions.eve_snr_db, conditions.airs
-        reports, verdict = self.detect(shots, airs, snr_db)
-        flag = (flag_symbols(verdict.protect), snr_db, "feedback", _FEEDBACK_AT_S)
+def carry(link: Link, name: str, symbols: torch.Tensor, snr_db: float) -> Reception:
+    """The message `name` at its rightful receiver."""
+    return (link.reply if name == "feedback" else link.send)(symbols, snr_db, name, TIMES_S[name])
 
-        traces = []
-        for index, (seen, air, (captions, report)) in enumerate(zip(shots, airs, reports, strict=True)):
-            removed, sent, symbols = self.device.transmit(seen, air.data.reply(*flag))
-            at_server, at_eve = _send_picture(symbols, air, conditions)
-            restored = self.server.restore(
-                at_server, _size(seen), verdict, index, torch_stream(conditions.seed, "server", index)
-            )
-            overheard = air.data.overhear(report, snr_db, "report", _REPORT_AT_S, eve_snr_db)
-            intercept = Intercept(overheard, air.data.overhear_reply(*flag, eve_snr_db), at_eve, _size(seen))
-            eve_captions, stolen = self.eve.attack(intercept, torch_stream(conditions.seed, "eve", index))
-            texts = {"device": captions, "server": verdict.captions[index], "eve": eve_captions}
-            traces.append(Trace(sent, removed, restored, stolen, texts, verdict))
-        return traces
+
+def overhear(exchange: Exchange, sender: int, conditions: Conditions, ear: Ear = "usual") -> Intercept:
+    """What reaches Eve. With perfect CSI her probes are noiseless too, and `noiseless` takes away her channel."""
+    link, heard = exchange.air.data if ear == "usual" else exchange.air.known, {}
+    for name, symbols in exchange.messages.items():
+        listen = link.overhear_reply if name == "feedback" else link.overhear
+        if ear == "noiseless":
+            heard[name] = Reception(symbols, torch.full(symbols.shape, 1e-3, device=symbols.device))
+        else:
+            heard[name] = listen(symbols, conditions.snr_db, name, TIMES_S[name], conditions.eve_snr_db)
+    key, confirmed = exchange.handshake.overheard(conditions.eve_snr_db if ear == "usual" else _NOISELESS_DB)
+    return Intercept(heard, key, confirmed, exchange.size, sender)
+
+
+def exposed(intercept: Intercept, exchange: Exchange) -> Intercept:
+    """The intercept of an Eve who has been handed the device's key."""
+    return replace(intercept, key=exchange.handshake.device, confirmed=exchange.handshake.agreed)
 
 
 @dataclass(frozen=True)
-class BaselineScheme:
-    """DeepJSCC alone: unmasked and unencrypted. The codec is public, so Eve decodes as the server does."""
+class Trace:
+    """What became of one device's pictures. `captions` is keyed by party."""
 
-    codec: ImageCodec
+    exchange: Exchange
+    intercept: Intercept
+    verdict: Verdict | None
+    server: Restoration
+    eve: Restoration
+    captions: dict[str, list[str]]
 
-    @torch.no_grad()
-    def run(self, shots: Sequence[Shots], conditions: Conditions) -> list[Trace]:
-        traces = []
-        for seen, air in zip(shots, conditions.airs, strict=True):
-            nothing = torch.zeros_like(seen.masks)
-            server, eve = (
-                self.codec.decode(heard.symbols, heard.error_variance, _size(seen))
-                for heard in _send_picture(self.codec.encode(seen.images), air, conditions)
-            )
-            traces.append(
-                Trace(seen.images, nothing, Restoration(server, server, nothing), Restoration(eve, eve, nothing))
-            )
-        return traces
+
+@torch.no_grad()
+def run(scheme: Scheme, shots: Sequence[Shots], conditions: Conditions, key_exposed: bool = False) -> list[Trace]:
+    """One whole frame, with one trace for each device."""
+    frame, traces = scheme.exchange(shots, conditions), []
+    for index, exchange in enumerate(frame.exchanges):
+        verdict, blank = frame.verdict, [""] * len(exchange.sent)
+        read, named = (verdict.captions[index], verdict.named) if verdict else (blank, None)
+        generator = torch_stream(conditions.seed, "server", index)
+        restored = scheme.receiver.restore(exchange.received, exchange.size, exchange.maybe_cut, read, named, generator)
+        intercept = overhear(exchange, index, conditions)
+        intercept = exposed(intercept, exchange) if key_exposed else intercept
+        stolen = scheme.eve.read(intercept)
+        pictures = scheme.eve.restore(intercept, stolen, torch_stream(conditions.seed, "eve", index))
+        texts = {"device": exchange.captions or blank, "server": read, "eve": stolen}
+        traces.append(Trace(exchange, intercept, verdict, restored, pictures, texts))
+    return traces

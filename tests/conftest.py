@@ -1,7 +1,11 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 pytest_plugins = ["tests.tiny_models"]
+
+os.environ["OMP_NUM_THREADS"] = "1"  # Two test processes share the cores.
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")

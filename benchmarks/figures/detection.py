@@ -9,13 +9,13 @@ _METRICS = {"id_accuracy": "Identification accuracy", "miss_rate": "Miss rate", 
 
 
 def detection_figures(table: pd.DataFrame) -> dict[str, Figure]:
-    """A row for each channel, and a curve for each number of devices."""
-    channels = list(table["channel"].unique())
-    figure, grid = panels(len(channels), len(_METRICS))
-    for row, channel in zip(grid, channels, strict=True):
+    """A row for each scheme and channel, and a curve for each number of devices."""
+    groups = table.groupby(["scheme", "channel"], sort=False)
+    figure, grid = panels(groups.ngroups, len(_METRICS))
+    for row, (title, chosen) in zip(grid, groups, strict=True):
         for axes, (metric, name) in zip(row, _METRICS.items(), strict=True):
-            for devices, rows in table[(table["channel"] == channel) & (table["metric"] == metric)].groupby("devices"):
+            for devices, rows in chosen[chosen["metric"] == metric].groupby("devices"):
                 curve(axes, rows, "snr_db", label=f"{devices:g} device{'s' * (devices != 1)}", **look(int(devices) - 1))
-            axes.set(title=channel, xlabel="SNR (dB)", ylabel=name, ylim=(-0.03, 1.03))
+            axes.set(title=", ".join(title), xlabel="SNR (dB)", ylabel=name, ylim=(-0.03, 1.03))
     shared_legend(figure, 3)
     return {"detection": figure}

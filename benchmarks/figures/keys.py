@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from benchmarks.figures.style import bars, curve, look, panels, shared_legend
 
 _UNITS = {"secret_bits_per_probe": "Secret bits per probe", "secret_bits_per_second": "Secret bits per second"}
-_METHODS = {"default": ("Multi-bit, soft decoding", 0), "sign": ("Hard sign bits", 1)}
+_METHODS = {"default": "Multi-bit, soft decoding", "sign": "Hard sign bits"}
 _SETTINGS = {"speed_mps": "Speed (m/s)", "guard_wavelengths": "Eve's least distance (wavelengths)"}
 
 
@@ -18,9 +18,9 @@ def _against_snr(table: pd.DataFrame) -> Figure:
         if (capacity := groups.get(("default", "capacity_bits_per_probe"))) is not None:
             curve(row[0], capacity, "snr_db", label="Secret-key capacity", color="0.2", linestyle="--", marker="_")
         for axes, (metric, name) in zip(row, _UNITS.items(), strict=True):
-            for method, (label, index) in _METHODS.items():
+            for index, method in enumerate(table["method"].unique()):
                 if (method, metric) in groups:
-                    curve(axes, groups[method, metric], "snr_db", label=label, **look(index))
+                    curve(axes, groups[method, metric], "snr_db", label=_METHODS.get(method, method), **look(index))
             axes.set(title=channel, xlabel="SNR (dB)", ylabel=name, ylim=(0, None))
     shared_legend(figure, 3)
     return figure

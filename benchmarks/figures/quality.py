@@ -3,33 +3,57 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.figures.style import COLOURS, curve, look, panels, shared_legend
+from benchmarks.figures.style import COLOURS, bars, curve, look, panels, shared_legend
 
 _METRICS = {"psnr_db": "PSNR (dB)", "lpips": "LPIPS"}
-_SERIES = {
-    ("paper", "server", "full"): ("Server, full image", COLOURS[0], "o", "-"),
-    ("paper", "server", "privacy"): ("Server, privacy region", COLOURS[0], "s", "--"),
-    ("paper", "eve", "full"): ("Eve, full image", COLOURS[1], "^", "-"),
-    ("paper", "eve", "privacy"): ("Eve, privacy region", COLOURS[1], "v", "--"),
-    ("deepjscc", "server", "full"): ("DeepJSCC, full image", COLOURS[2], "D", "-"),
-    ("deepjscc", "server", "privacy"): ("DeepJSCC, privacy region", COLOURS[2], "P", "--"),
-}
+_REGIONS = {"full": "full image", "privacy": "privacy region"}
+_SCHEMES = {"hardened": 0, "paper": 1, "deepjscc": 2, "encrypted": 3}  # Each keeps its colour in every figure.
+_PARTIES = {"server": ("server", "o", "-"), "eve": ("Eve", "^", "--")}
+
+
+def scheme_colour(name: str) -> str:
+    return COLOURS[_SCHEMES.get(name, len(_SCHEMES) + sum(name.encode()) % (len(COLOURS) - len(_SCHEMES)))]
+
+
+def _baselines(table: pd.DataFrame) -> dict[str, Figure]:
+    """The server beside other ways to fill its hole, at the one SNR where they were scored."""
+    table = table[(table["region"] == "privacy") & table["metric"].isin(_METRICS)]
+    points = table[~table["party"].isin(_PARTIES)][["scheme", "channel", "snr_db"]].drop_duplicates()
+    if points.empty:
+        return {}
+    figure, grid = panels(len(points), len(_METRICS))
+    for row, (point, rows) in zip(grid, table.merge(points).groupby(list(points.columns), sort=False), strict=True):
+        for axes, (metric, name) in zip(row, _METRICS.items(), strict=True):
+            chosen = rows[rows["metric"] == metric]
+            bars(axes, chosen, chosen["party"].str.replace("_", "\n"))
+            axes.set(title="{}, {}, {:g} dB".format(*point), ylabel=f"Privacy region {name}")
+            axes.tick_params("x", labelsize=6.5)
+    return {"recovery_baselines": figure}
 
 
 def fig7_figures(table: pd.DataFrame) -> dict[str, Figure]:
-    """PSNR and LPIPS side by side, with a row for each channel."""
-    channels = list(table["channel"].unique())
-    figure, grid = panels(len(channels), len(_METRICS))
-    for row, channel in zip(grid, channels, strict=True):
+    """PSNR and LPIPS side by side, with a row for each channel and region."""
+    cells = [(channel, region) for channel in table["channel"].unique() for region in _REGIONS]
+    figure, grid = panels(len(cells), len(_METRICS))
+    for row, (channel, region) in zip(grid, cells, strict=True):
         for axes, (metric, name) in zip(row, _METRICS.items(), strict=True):
-            chosen = table[(table["channel"] == channel) & (table["metric"] == metric)]
-            groups = dict(iter(chosen.groupby(["scheme", "party", "region"])))
-            for series, (label, colour, marker, line) in _SERIES.items():
-                if series in groups:
-                    curve(axes, groups[series], "snr_db", label=label, color=colour, marker=marker, linestyle=line)
-            axes.set(title=channel, xlabel="SNR (dB)", ylabel=name)
+            chosen = table[(table["channel"] == channel) & (table["region"] == region) & (table["metric"] == metric)]
+            for (scheme, party), rows in chosen[chosen["party"].isin(_PARTIES)].groupby(
+                ["scheme", "party"], sort=False
+            ):
+                who, marker, line = _PARTIES[party]
+                curve(
+                    axes,
+                    rows,
+                    "snr_db",
+                    label=f"{scheme}, {who}",
+                    color=scheme_colour(scheme),
+                    marker=marker,
+                    linestyle=line,
+                )
+            axes.set(title=f"{channel}, {_REGIONS[region]}", xlabel="SNR (dB)", ylabel=name)
     shared_legend(figure, 3)
-    return {"fig7": figure}
+    return {"fig7": figure, **_baselines(table)}
 
 
 def jscc_figures(table: pd.DataFrame) -> dict[str, Figure]:

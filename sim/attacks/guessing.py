@@ -32,19 +32,20 @@ class KeyGuesser:
         sizes = [group.count // 2 for group in plan.groups]
         self._correlations = [min(float(part.mean()), 0.99999) for part in self._spread.split(sizes)]
 
-    def guess(self, heard: torch.Tensor, offer: Offer) -> torch.Tensor:
-        """Her best guess at each key, from her samples [agreements, antennas, samples] and the offer."""
+    def guess(self, heard: torch.Tensor, offer: Offer) -> tuple[torch.Tensor, torch.Tensor]:
+        """Her guess at each key from her samples [agreements, antennas, samples], and where the tag confirms it."""
         estimate = (_pairs(heard).movedim(-1, 0) @ self._weights)[..., 0].T / self._spread
         observed = torch.view_as_real(estimate.contiguous()).flatten(1)
         labels = self._plan.reconciler.recover(observed, offer.hints, offer.syndromes, self._correlations)
-        return digest(self._plan.reconciler, labels, offer.diagonals)[1]
+        tag, keys = digest(self._plan.reconciler, labels, offer.diagonals)
+        return keys, (tag == offer.tag).all(1)
 
 
 def guessing_rate(plan: Plan, bits: int, trials: int, seed: int, eve_snr_db: float | None = None) -> Estimate:
     """How often Eve guesses an agreed key of `bits`. Chance is 2 ** -bits."""
     device, server, heard = collect(plan, trials, seed, eve_snr_db, with_eve=True)
     agreement = exchange(plan.reconciler, plan.ledger, device, server, bits, torch_stream(seed, "hash"))
-    guesses = KeyGuesser(plan, eve_snr_db, derive_seed(seed, "eve")).guess(heard, agreement.offer)
+    guesses, _ = KeyGuesser(plan, eve_snr_db, derive_seed(seed, "eve")).guess(heard, agreement.offer)
     right = (guesses == agreement.server.bits).all(1)[agreement.server.accepted]
     return proportion(float(right.float().mean()), len(right))
 

@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from sim.choices import PAPER_OBJECTS, PAPER_SIZE
 from sim.command import check_range
 
 if TYPE_CHECKING:
     from sim.scenes.views import Subject
 
 _MOST_IDENTITIES = 10_000
-_IDENTITIES = {"default": 30, "paper": 3926}
-_SIZE = {"default": 128, "paper": 512}
+_IDENTITIES = {"default": 30, "paper": PAPER_OBJECTS}
+_SIZE = {"default": 128, "paper": PAPER_SIZE}
 
 
 @dataclass(frozen=True)

@@ -1,36 +1,53 @@
 """python -m sim train"""
 
-from dataclasses import dataclass
+import shlex
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sim.command import check_range, torch_device
+from sim.choices import PAPER_OBJECTS, Choices, Preset
+from sim.training.recipe import Recipe
 
 
 @dataclass(frozen=True)
 class Train:
-    """Train every network from generated data, stage by stage. Run it again to resume."""
+    """Train every network, stage by stage. Run it again to resume."""
 
     out: Path = Path("results/weights")
-    """The folder of weights, which benchmarks take as --weights."""
+    """The folder of weights, which other commands take as --weights."""
     stage: tuple[str, ...] = ()
-    """Only these stages, and those that they need. An unknown name lists them all."""
-    steps_scale: float = 1.0
-    """Multiplies every stage's training steps."""
-    data_scale: float = 1.0
-    """Multiplies the amount of generated data."""
-    seed: int = 0
-    device: str = "cpu"
-    """Where the networks run: cpu, cuda or cuda:N."""
+    """Only these stages, and any missing ones that they need. An unknown name lists them all."""
+    data: Path | None = None
+    """A folder of <identity>/<view>.png to train on in place of renders. Eve gets these weights: use public objects."""
+    recipe: Recipe = field(default_factory=Recipe)
+    preset: Preset = "default"
+    """paper: 3,926 public objects unless --data-scale says otherwise, and captions from Qwen2.5-VL."""
+    captioner: str | None = None
+    """A hub name, a folder or module:Class."""
+    segmenter: str | None = None
+    """For --data: a SAM model by hub name or folder, or module:Class."""
+    device: str = "auto"
+    """Where training runs: cpu, cuda or cuda:N. auto is CUDA where there is one."""
     overwrite: bool = False
     """Replace weights in --out that were made with other settings."""
 
     def run(self) -> None:
-        check_range("steps-scale", self.steps_scale, 1e-5, 1000)
-        check_range("data-scale", self.data_scale, 1e-4, 10)
-        device = torch_device(self.device)
+        from sim.toolkit import Toolkit
+        from sim.training.job import IDENTITIES
+        from sim.training.photos import training_photos
+        from sim.training.stages import train, with_needs
+        from sim.training.team import team
 
-        from sim.captions import default_captioner
-        from sim.training.stages import Recipe, train
-
-        recipe = Recipe(self.seed, self.steps_scale, self.data_scale)
-        train(self.out, self.stage, recipe, default_captioner(device), device, self.overwrite)
+        with_needs(self.stage)
+        choices = Choices(preset=self.preset, captioner=self.captioner, segmenter=self.segmenter)
+        toolkit = Toolkit(
+            choices, str(team().device).replace("cpu:0", "cpu") if team().use_distributed else self.device
+        )
+        photos, flags, recipe = None, [], self.recipe
+        if self.preset == "paper" and recipe.data_scale == 1:
+            recipe = replace(recipe, data_scale=(PAPER_OBJECTS - 0.5) / IDENTITIES["public"])
+        if choices.model("captioner") != Choices().model("captioner"):
+            flags += ["--captioner", shlex.quote(choices.model("captioner"))]
+        if self.data is not None:
+            photos, digest = training_photos(self.data, toolkit, self.recipe.seed)
+            flags += ["--data", shlex.quote(self.data.resolve().name), f"# {digest}"]
+        train(self.out, self.stage, recipe, toolkit.captioner, toolkit.device, self.overwrite, photos, " ".join(flags))

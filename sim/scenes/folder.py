@@ -1,13 +1,28 @@
-"""Image data sets on disk: DIR/<identity>/<view>.<png|jpg|...>, each with <view>.mask.png."""
+"""Image data sets on disk: DIR/<identity>/<view>.<png|jpg|...>, each with an optional <view>.mask.png."""
 
 import glob
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from sim.scenes.files import is_mask, is_picture, natural_order, read_view, write_image
-from sim.scenes.views import Subject
+import torch
+
+from sim.scenes.files import is_mask, is_picture, natural_order, read_image, read_view, write_image
+from sim.scenes.views import Subject, View
 
 MAX_IMAGES = 100_000
+SHORTEST_SIDE = 16
+
+Segment = Callable[[Sequence[torch.Tensor]], list[torch.Tensor]]
+
+
+@dataclass(frozen=True)
+class Photo:
+    """A picture's file, and its mask's if it has one."""
+
+    image: Path
+    mask: Path | None
 
 
 def find_images(folder: Path, pattern: str = "**/*") -> list[Path]:
@@ -27,25 +42,57 @@ def find_images(folder: Path, pattern: str = "**/*") -> list[Path]:
     return sorted(found, key=natural_order)
 
 
-def read_subjects(folder: Path, longest: int | None = None) -> list[Subject]:
-    """Every identity in `folder`, with images shrunk so that no side exceeds `longest`."""
-    images = find_images(folder, "*/*")
-    masks = {
-        (path.parent, path.stem.casefold()): path for path in folder.glob("*/*") if is_picture(path) and is_mask(path)
-    }
-    pairs: dict[str, list[tuple[Path, Path]]] = {}
+def with_masks(images: Sequence[Path]) -> list[Photo]:
+    """Each image with the mask that lies beside it, as view.mask.png or view.jpg.mask.png in any letter case."""
+
+    @cache
+    def masks_in(folder: Path) -> dict[str, Path]:
+        return {path.stem.casefold(): path for path in folder.iterdir() if is_mask(path) and is_picture(path)}
+
+    photos: list[Photo] = []
+    owners: dict[Path, Path] = {}
     for image in images:
-        # Both view.mask.png and view.jpg.mask.png are in use.
-        mask = next(
-            filter(None, (masks.get((image.parent, f"{name}.mask".casefold())) for name in (image.name, image.stem))),
-            None,
-        )
-        if mask is None:
-            raise ValueError(f"{image} has no mask: save one beside it as {image.stem}.mask.png")
-        if any(mask == taken for _, taken in pairs.setdefault(image.parent.name, [])):
+        if not image.is_file() or is_mask(image):
+            raise ValueError(f"{image} is {'a mask, not a photo' if image.is_file() else 'not a file'}")
+        found = (masks_in(image.parent).get(f"{name}.mask".casefold()) for name in (image.name, image.stem))
+        mask = next(filter(None, found), None)
+        if mask and owners.setdefault(mask, image) != image:
             raise ValueError(f"two images share the mask {mask}: give them different names")
-        pairs[image.parent.name].append((image, mask))
-    return [Subject(name, tuple(read_view(*pair, longest) for pair in views)) for name, views in pairs.items()]
+        photos.append(Photo(image, mask))
+    return photos
+
+
+def find_photos(folder: Path) -> dict[str, list[Photo]]:
+    """The photos of each identity in `folder`. Nothing is read yet."""
+    identities: dict[str, list[Photo]] = {}
+    for photo in with_masks(find_images(folder, "*/*")):
+        identities.setdefault(photo.image.parent.name, []).append(photo)
+    return identities
+
+
+def read_photos(photos: Sequence[Photo], longest: int, segment: Segment, always: bool = False) -> list[View]:
+    """The photos, shrunk so that no side exceeds `longest`. Those with no mask, or `always` all, are segmented."""
+    images, masks = [], []
+    for photo in photos:
+        view = photo.mask and read_view(photo.image, photo.mask, longest)
+        images.append(view.image if view else read_image(photo.image, longest))
+        masks.append(view.mask if view else None)
+        if (side := min(images[-1].shape[1:])) < SHORTEST_SIDE:
+            raise ValueError(f"{photo.image} is only {side} pixels across at size {longest}, but needs {SHORTEST_SIDE}")
+    wanted = [image for image, mask in zip(images, masks, strict=True) if always or mask is None]
+    found = iter(segment(wanted) if wanted else [])
+    return [
+        View(image, next(found), mask) if always or mask is None else View(image, mask)
+        for image, mask in zip(images, masks, strict=True)
+    ]
+
+
+def read_subjects(
+    identities: dict[str, list[Photo]], longest: int, segment: Segment, always: bool = False
+) -> list[Subject]:
+    """`read_photos` for the result of `find_photos`."""
+    views = iter(read_photos([photo for photos in identities.values() for photo in photos], longest, segment, always))
+    return [Subject(name, tuple(next(views) for _ in photos)) for name, photos in identities.items()]
 
 
 def write_subjects(subjects: Sequence[Subject], folder: Path) -> None:

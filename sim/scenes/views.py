@@ -1,18 +1,36 @@
 """What a data set is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
+import torch.nn.functional as F
 
 REFERENCES_PER_IDENTITY = 3
 
 
 @dataclass(frozen=True)
 class View:
-    """One picture: `image` is [3, height, width] in [0, 1]; `mask` is [height, width], true on the object."""
+    """One picture: `image` is [3, height, width] in [0, 1]; `mask` is [height, width], true on the object.
+
+    Where a segmenter made `mask` although the true one is known, the referee alone gets that as `truth`.
+    """
 
     image: torch.Tensor
     mask: torch.Tensor
+    truth: torch.Tensor | None = None
+
+    @property
+    def region(self) -> torch.Tensor:
+        """The privacy region: the best mask there is, or the whole picture if no object was found."""
+        mask = self.mask if self.truth is None else self.truth
+        return mask if mask.any() else ~mask
+
+    def padded(self, height: int, width: int) -> "View":
+        """In a larger frame, with the edge pixels repeated."""
+        rows, columns = height - self.mask.shape[0], width - self.mask.shape[1]
+        padding = (columns // 2, columns - columns // 2, rows // 2, rows - rows // 2)
+        truth = None if self.truth is None else F.pad(self.truth, padding)
+        return View(F.pad(self.image, padding, mode="replicate"), F.pad(self.mask, padding), truth)
 
 
 @dataclass(frozen=True)
@@ -31,6 +49,10 @@ class Subject:
     def queries(self) -> tuple[View, ...]:
         """The held-out views."""
         return self.views[REFERENCES_PER_IDENTITY:]
+
+    def enrolled(self, count: int = REFERENCES_PER_IDENTITY) -> "Subject":
+        """With its first `count` references alone."""
+        return replace(self, views=self.references[:count])
 
 
 def stack_views(views: list[View]) -> tuple[torch.Tensor, torch.Tensor]:

@@ -1,53 +1,66 @@
-"""How well the server tells private scenes from others, and names them."""
+"""How well a server tells private scenes from others, and names them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import torch
 
-from channels import Radio
-from channels.seeds import derive_seed
-from sim.air import Air
-from sim.progress import track
-from sim.protocol import PaperScheme
+from sim.air import Conditions
+from sim.parties.verdict import CLEAR, PROTECT, UNCERTAIN
+from sim.protocol import Detecting, Scheme
+from sim.referee import Tally
 from sim.scenes.evaluation import Scenes
-from sim.statistics import Row, clustered_rate
+from sim.statistics import Row
+from sim.sweeps.runner import IN_PROCESS, Runner
+
+_Point = tuple[str, str, float, int]
 
 
-@torch.no_grad()
-def detection_sweep(
-    scheme: PaperScheme,
-    batches: Sequence[Scenes],
-    enrolled: int,
-    channels: Sequence[str],
-    snrs_db: Sequence[float],
-    devices: Sequence[int],
-    *,
-    radio: Radio = Radio(),
-    frames: int = 1,
-    seed: int = 0,
-) -> list[Row]:
+@dataclass(frozen=True)
+class DetectionSweep:
     """Identities from number `enrolled` on are not in the database. A scene counts only where it has enough views."""
-    outcomes = defaultdict(list)
-    for batch, frame, channel, snr_db in track(
-        list(product(range(len(batches)), range(frames), channels, snrs_db)), "Detecting"
-    ):
-        scenes, frame_seed = batches[batch], derive_seed(seed, "frame", batch, frame)
-        airs = [Air.draw(channel, len(scenes.identities), frame_seed, radio, n) for n in range(len(scenes.shots))]
-        for count in (count for count in devices if count <= len(airs)):
-            _, verdict = scheme.detect(scenes.shots[:count], airs[:count], snr_db)
-            for truth, named, protect in zip(
-                scenes.identities.tolist(), verdict.identities.tolist(), verdict.protect.tolist(), strict=True
+
+    schemes: Mapping[str, Scheme]
+    batches: Sequence[Scenes]
+    enrolled: int
+    conditions: Conditions = field(default_factory=Conditions)
+    frames: int = 1
+
+    def run(
+        self, channels: Sequence[str], snrs_db: Sequence[float], devices: Sequence[int], runner: Runner = IN_PROCESS
+    ) -> list[Row]:
+        points = list(product(self.schemes, channels, snrs_db, devices))
+        tasks = [
+            (batch, frame, point)
+            for point, batch, frame in product(points, range(len(self.batches)), range(self.frames))
+            if point[3] <= len(self.batches[batch].shots)
+        ]
+        if not tasks:
+            raise ValueError(f"no identity has {min(devices)} query views, one for each device")
+        tallies: dict[_Point, Tally] = defaultdict(Tally)
+        for (batch, _, point), (named, decisions) in zip(tasks, runner.map(self, tasks, "Detecting"), strict=True):
+            truth = self.batches[batch].identities
+            private = {
+                "id_accuracy": named == truth,
+                "miss_rate": decisions == CLEAR,
+                "uncertain_rate": decisions == UNCERTAIN,
+                "wrong_identity_rate": (decisions == PROTECT) & (named != truth),
+            }
+            for chosen, events in (
+                (truth < self.enrolled, private),
+                (truth >= self.enrolled, {"false_alarm_rate": decisions != CLEAR}),
             ):
-                private = {"id_accuracy": named == truth, "miss_rate": not protect}
-                for metric, value in (private if truth < enrolled else {"false_alarm_rate": protect}).items():
-                    outcomes[channel, snr_db, count, metric].append((value, truth))
-    if not outcomes:
-        raise ValueError(f"no identity has {min(devices)} query views, one for each device")
-    return [
-        clustered_rate(*zip(*values, strict=True)).row(
-            metric, scheme="paper", channel=channel, snr_db=snr_db, devices=count
-        )
-        for (channel, snr_db, count, metric), values in sorted(outcomes.items())
-    ]
+                tallies[point].add(truth[chosen], {("", "", metric): where[chosen] for metric, where in events.items()})
+        axes = ("scheme", "channel", "snr_db", "devices")
+        rows = (row for point, tally in tallies.items() for row in tally.rows(**dict(zip(axes, point, strict=True))))
+        return [{name: value for name, value in row.items() if name not in ("party", "region")} for row in rows]
+
+    def __call__(self, task: tuple[int, int, _Point]) -> tuple[torch.Tensor, torch.Tensor]:
+        batch, frame, (name, channel, snr_db, devices) = task
+        if not isinstance(scheme := self.schemes[name], Detecting):
+            raise ValueError(f"the scheme {name} detects nothing")
+        conditions = replace(self.conditions, channel=channel, snr_db=snr_db).frame(batch, frame)
+        verdict = scheme.detect(self.batches[batch].shots[:devices], conditions)
+        return verdict.identities, verdict.decisions

@@ -2,64 +2,114 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import product
+from typing import Any
 
 import torch
-from torch import nn
 
-from channels import Radio
-from channels.seeds import derive_seed
-from sim.air import Air
-from sim.progress import track
-from sim.protocol import Conditions, Scheme, Trace
-from sim.referee import Referee, summarize
+from channels.seeds import torch_stream
+from sim.air import Conditions
+from sim.attacks.gallery import GALLERY_ATTACKS
+from sim.attacks.knowledge import Attack, Knowledge
+from sim.baselines import baseline_pictures
+from sim.database import Database
+from sim.protocol import Scheme, Trace, run
+from sim.referee import Referee, Scores, Tally
 from sim.scenes.evaluation import Scenes
 from sim.statistics import Row
+from sim.sweeps.runner import IN_PROCESS, Runner
+from sim.toolkit import Toolkit
 
-_EXAMPLE_SNR_DB = 12.0
+PAPER_SNR_DB = 12.0
+_SHOWN = 6
 
-
-@dataclass(frozen=True)
-class Example:
-    """One device's trace of some scenes, kept to be looked at."""
-
-    scheme: str
-    channel: str
-    snr_db: float
-    originals: torch.Tensor
-    trace: Trace
+Point = tuple[str, str, float]  # Scheme, channel and SNR.
+Sheet = dict[str, tuple[torch.Tensor, list[str]]]  # A few scenes' pictures and captions, by stage.
 
 
-@torch.no_grad()
-def quality_sweep(
-    schemes: Mapping[str, Scheme],
-    batches: Sequence[Scenes],
-    lpips: nn.Module,
-    channels: Sequence[str],
-    snrs_db: Sequence[float],
-    *,
-    radio: Radio = Radio(),
-    eve_snr_db: float | None = None,
-    frames: int = 1,
-    seed: int = 0,
-) -> tuple[list[Row], Example]:
-    """Send every scene `frames` times at every point. All schemes and SNRs meet the same fading and unit noise."""
-    points = list(product(schemes, channels, snrs_db))
-    shown = (next(iter(schemes)), channels[0], min(snrs_db, key=lambda snr_db: abs(snr_db - _EXAMPLE_SNR_DB)))
-    scored = defaultdict(list)
-    examples: list[Example] = []
-    for batch, frame, point in track(list(product(range(len(batches)), range(frames), points)), "Sending"):
-        scenes, (scheme, channel, snr_db) = batches[batch], point
-        if frame == 0 and point == points[0]:
-            referee = Referee(scenes, lpips)
-        frame_seed = derive_seed(seed, "frame", batch, frame)
-        airs = [Air.draw(channel, len(scenes.identities), frame_seed, radio, n) for n in range(len(scenes.shots))]
-        traces = schemes[scheme].run(scenes.shots, Conditions(airs, snr_db, eve_snr_db, frame_seed))
-        scored[point].append((scenes.identities, referee.score(traces)))
-        if point == shown and not examples:
-            examples.append(Example(*point, scenes.shots[0].images, traces[0]))
-    axes = ("scheme", "channel", "snr_db")
-    return [
-        row for point in points for row in summarize(scored[point], **dict(zip(axes, point, strict=True)))
-    ], examples[0]
+def stages(originals: torch.Tensor, trace: Trace) -> Sheet:
+    """Evenly spaced scenes, never chosen by how well they came out."""
+    chosen = list(range(0, len(originals), max(1, len(originals) // _SHOWN))[:_SHOWN])
+    columns = {
+        "original": (originals, "device"),
+        "sent": (trace.exchange.sent, ""),
+        "received": (trace.server.received, ""),
+        "server": (trace.server.restored, "server"),
+        "eve": (trace.eve.restored, "eve"),
+    }
+    return {
+        name: (pictures[chosen], [trace.captions[party][index] if party else "" for index in chosen])
+        for name, (pictures, party) in columns.items()
+    }
+
+
+@dataclass
+class QualitySweep:
+    """Sends every scene `frames` times at every point. All schemes and SNRs meet the same fading and unit noise.
+
+    At the SNR nearest the paper's, the `baselines` of recovery are scored too. With `attacks`, Eve also tries to name
+    each object from a gallery of the database's references.
+    """
+
+    schemes: Mapping[str, Scheme]
+    batches: Sequence[Scenes]
+    toolkit: Toolkit
+    database: Database
+    conditions: Conditions = field(default_factory=Conditions)
+    frames: int = 1
+    baselines: bool = False
+    attacks: bool = False
+    key_exposed: bool = False
+    referee: type[Referee] = Referee
+    _referee: Referee | None = field(default=None, init=False)
+    _attacks: dict[str, dict[str, Attack]] = field(default_factory=dict, init=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_referee": None, "_attacks": {}}
+
+    def run(
+        self, channels: Sequence[str], snrs_db: Sequence[float], runner: Runner = IN_PROCESS
+    ) -> tuple[list[Row], dict[Point, Sheet]]:
+        """The rows, and for each scheme a few scenes to look at."""
+        points = list(product(self.schemes, channels, snrs_db))
+        nearest_db = min(snrs_db, key=lambda snr_db: abs(snr_db - PAPER_SNR_DB))
+        tasks = [
+            (batch, frame, point, point[2] == nearest_db, (batch, frame, *point[1:]) == (0, 0, channels[0], nearest_db))
+            for batch, frame, point in product(range(len(self.batches)), range(self.frames), points)
+        ]
+        tallies: dict[Point, Tally] = defaultdict(Tally)
+        sheets: dict[Point, Sheet] = {}
+        for (batch, _, point, *_), (by_device, sheet) in zip(tasks, runner.map(self, tasks, "Sending"), strict=True):
+            for scores in by_device:
+                tallies[point].add(self.batches[batch].identities, scores)
+            sheets |= {point: sheet} if sheet else {}
+        axes = ("scheme", "channel", "snr_db")
+        return [row for point in points for row in tallies[point].rows(**dict(zip(axes, point, strict=True)))], sheets
+
+    @torch.no_grad()
+    def __call__(self, task: tuple[int, int, Point, bool, bool]) -> tuple[list[Scores], Sheet]:
+        batch, frame, (name, channel, snr_db), at_paper_snr, shown = task
+        scenes, scheme = self.batches[batch], self.schemes[name]
+        if self._referee is None or self._referee.scenes is not scenes:
+            self._referee = self.referee(scenes, self.toolkit.lpips)
+        conditions = replace(self.conditions, channel=channel, snr_db=snr_db).frame(batch, frame)
+        traces, by_device = run(scheme, scenes.shots, conditions, self.key_exposed), []
+        for device, trace in enumerate(traces):
+            scores = self._referee.score(device, trace, conditions)
+            if self.baselines and at_paper_snr:
+                generator = torch_stream(conditions.seed, "baselines", device)
+                for party, pictures in baseline_pictures(scheme, trace, self.database, generator).items():
+                    scores |= self._referee.quality(device, party, pictures, full=False)
+            for label, attack in self._gallery_attacks(name).items():
+                right = attack.guess(trace.intercept).argmax(1).cpu() == scenes.identities
+                scores["eve", "privacy", f"id_accuracy_{label}"] = right
+            by_device.append(scores)
+        return by_device, stages(scenes.shots[0].images, traces[0]) if shown else {}
+
+    def _gallery_attacks(self, name: str) -> dict[str, Attack]:
+        if self.attacks and name not in self._attacks:
+            self._attacks[name] = {label: kind() for label, kind in GALLERY_ATTACKS.items()}
+            for attack in self._attacks[name].values():
+                attack.learn(Knowledge.of(self.schemes[name].eve, self.database, self.toolkit))
+        return self._attacks.get(name, {})

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from models.crops import dilate
 from models.jscc import DeepJscc, ImageDecoder
 from models.masking import HoleDetector, cut_out
 from models.precision import autocast
@@ -22,6 +23,7 @@ from sim.training.job import Job
 _PRETRAINING = Schedule(15_000, 1.5e-3, decay_share=0.0)
 _BRANCH = Schedule(5_000, 1.2e-3, decay_share=1.0)
 _EVE = Schedule(5_500, 1.2e-3, decay_share=1.0)
+_EVE_ADAPTING = Schedule(300, 3e-5, decay_share=1.0)
 _DETECTOR = Schedule(1_000, 3e-3)
 _NATURAL, _RENDERED, _MASKED = 12, 4, 4  # Pictures in a batch; the masked ones are among the others.
 _NATURAL_POOL = 1500
@@ -31,36 +33,37 @@ class _Pictures:
     """Batches of generated natural-looking crops and renders, some with an object's outline cut out."""
 
     def __init__(self, job: Job, *splits: Split) -> None:
-        self._device = job.device
-        self._natural = natural_images("public", job.sized(_NATURAL_POOL), job.seed)
+        self._job = job
+        self._natural = natural_images("public", job.sized(_NATURAL_POOL), job.seed).to(job.device)
         views = [view for split in splits for subject in job.subjects(split) for view in subject.views]
-        self._renders, self._masks = stack_views(views)
+        self._renders, self._masks = (stack.to(job.device) for stack in stack_views(views))
+
+    def _crops(self, count: int, size: int) -> torch.Tensor:
+        device, places = self._job.device, self._natural.shape[-1] - size + 1
+        source = torch.randint(len(self._natural), (count,), device=device)
+        top, left = torch.randint(places, (2, count), device=device)
+        crops = self._natural.unfold(2, size, 1).unfold(3, size, 1)[source, :, top, left] / 255
+        light = 0.1 * torch.rand(count, 1, 1, 1, device=device) + 0.02 * torch.randn(count, 3, 1, 1, device=device)
+        return (crops.rot90(int(torch.randint(4, ())), (2, 3)) + light - 0.05).clamp(0, 1)
 
     def batch(self, masked: int) -> tuple[torch.Tensor, torch.Tensor]:
-        """Pictures as they are sent, and the masks of what was cut from them."""
-        size = self._renders.shape[-1]
-        corners = torch.randint(self._natural.shape[-1] - size + 1, (_NATURAL, 2)).tolist()
-        sources = torch.randint(len(self._natural), (_NATURAL,)).tolist()
-        crops = [self._natural[i, :, y : y + size, x : x + size] for i, (y, x) in zip(sources, corners, strict=True)]
-        natural = torch.stack(crops).rot90(int(torch.randint(4, ())), (2, 3)) / 255
-        natural = natural + (torch.rand(_NATURAL, 1, 1, 1) - 0.5) * 0.1 + 0.02 * torch.randn(_NATURAL, 3, 1, 1)
-        chosen = torch.randint(len(self._renders), (_RENDERED + _NATURAL,))
-        images = torch.cat([self._renders[chosen[:_RENDERED]], natural.clamp(0, 1)])
+        """Pictures as they are sent, and the masks of what was cut from them: exact, or with a margin."""
+        natural, rendered, masked, whole = map(self._job.batch, (_NATURAL, _RENDERED, masked, 1))
+        chosen = torch.randint(len(self._renders), (rendered + natural,), device=self._job.device)
+        images = torch.cat([self._renders[chosen[:rendered]], self._crops(natural, self._renders.shape[-1])])
         masks = self._masks[chosen]
-        masks[0] = masks[1 + masked :] = False
+        masks[:whole] = masks[whole + masked :] = False
+        masks[::2] = dilate(masks[::2], 1)
         images = cut_out(images, masks) if masked else images
-        if torch.rand(()) < 0.5:
-            images, masks = images.flip(-1), masks.flip(-1)
-        return images.to(self._device), masks.to(self._device)
+        return (images.flip(-1), masks.flip(-1)) if torch.rand(()) < 0.5 else (images, masks)
 
 
 def _transmit(codec: DeepJscc, images: torch.Tensor, seed: int, encoder_learns: bool) -> torch.Tensor:
     channel, snr_db = random_conditions(seed)
-    with autocast(images.device):
-        with torch.set_grad_enabled(encoder_learns):
-            symbols = codec.encode(images)
-        heard = Air.draw(channel, len(images), seed).data.send(symbols, snr_db)
-        return codec.decode(heard.symbols, heard.error_variance, (images.shape[2], images.shape[3]))
+    with torch.set_grad_enabled(encoder_learns):
+        symbols = codec.encode(images)
+    heard = Air.draw(channel, len(images), seed, place=images.device).data.send(symbols, snr_db)
+    return codec.decode(heard.symbols, heard.error_variance, (images.shape[2], images.shape[3]))
 
 
 def _fit(job: Job, codec: DeepJscc, trained: nn.Module, pictures: _Pictures, schedule: Schedule, masked: int) -> None:
@@ -68,9 +71,8 @@ def _fit(job: Job, codec: DeepJscc, trained: nn.Module, pictures: _Pictures, sch
 
     def loss(seed: int) -> torch.Tensor:
         images, _ = pictures.batch(masked)
-        return F.mse_loss(
-            _transmit(codec, images, seed, trained is codec), images
-        ).log()  # Eq. 34; the log weighs every SNR alike.
+        error = F.mse_loss(_transmit(codec, images, seed, trained is codec), images)  # Eq. 34.
+        return error.log()  # The log weighs every SNR alike.
 
     job.fit(trained, loss, schedule)
 
@@ -95,8 +97,16 @@ def train_codec(job: Job) -> nn.Module:
 
 def train_eve_decoder(job: Job) -> nn.Module:
     codec = job.store.load("pretrained_codec", DeepJscc())
-    codec.encoder = job.store.load("image_codec", DeepJscc()).encoder
+    codec.encoder = job.store.load("staged_image_codec", DeepJscc()).encoder
     _fit(job, codec, codec.decoder, _Pictures(job, "public", "eve"), _EVE, _MASKED)
+    return codec.decoder
+
+
+def adapt_eve_decoder(job: Job) -> nn.Module:
+    """The joint stage has moved the encoder, so Eve follows it."""
+    codec = job.store.load("image_codec", DeepJscc())
+    codec.decoder = job.store.load("staged_eve_decoder", ImageDecoder())
+    _fit(job, codec, codec.decoder, _Pictures(job, "public", "eve"), _EVE_ADAPTING, _MASKED)
     return codec.decoder
 
 
@@ -116,10 +126,10 @@ def _fit_detector(job: Job, codec: DeepJscc, pictures: _Pictures) -> nn.Module:
 
 
 def train_detector(job: Job) -> nn.Module:
-    return _fit_detector(job, job.store.load("image_codec", DeepJscc()), _Pictures(job, "public"))
+    return _fit_detector(job, job.store.load("staged_image_codec", DeepJscc()), _Pictures(job, "public"))
 
 
 def train_eve_detector(job: Job) -> nn.Module:
-    codec = job.store.load("image_codec", DeepJscc())
-    codec.decoder = job.store.load("eve_image_decoder", ImageDecoder())
+    codec = job.store.load("staged_image_codec", DeepJscc())
+    codec.decoder = job.store.load("staged_eve_decoder", ImageDecoder())
     return _fit_detector(job, codec, _Pictures(job, "public", "eve"))

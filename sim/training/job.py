@@ -1,18 +1,21 @@
 """What a training stage is given."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
+import pandas as pd
 import torch
 from torch import nn
 
 from models.captioner import Captioner
 from models.store import WeightStore
-from sim.cache import fingerprint
-from sim.fitting import Schedule, fit
+from sim.cache import atomic, fingerprint
+from sim.fitting import Loss, Schedule, fit
 from sim.scenes.rendered import Split, rendered_subjects
 from sim.scenes.views import Subject
+from sim.training.recipe import Recipe
+from sim.training.team import team
 
 IDENTITIES: dict[Split, int] = {"public": 390, "eve": 52, "calibration": 39}
 # The views of each training identity that are captioned. Captioning is the dearest step of making data.
@@ -20,43 +23,55 @@ CAPTIONED_VIEWS: dict[Split, tuple[int, ...]] = {"public": (0, 3), "eve": (0,), 
 _FEWEST_IDENTITIES = 4
 
 
+def captions_of(subjects: list[Subject], split: Split, captioner: Captioner) -> list[list[str]]:
+    """For each subject, the captions of the split's `CAPTIONED_VIEWS`."""
+    views = CAPTIONED_VIEWS[split]
+    texts = captioner.caption([subject.views[view].image for subject in subjects for view in views])
+    return [texts[start : start + len(views)] for start in range(0, len(texts), len(views))]
+
+
 @dataclass(frozen=True)
 class Job:
-    """One stage of one training run. Stages see generated data and earlier stages' weights, never a database."""
+    """One stage of one training run. Stages see training data and earlier stages' weights, never a database.
+
+    `photos` takes the place of the renders, if given.
+    """
 
     name: str
     key: str
     store: WeightStore
     captioner: Captioner
     device: torch.device
-    seed: int
-    steps_scale: float
-    data_scale: float
+    recipe: Recipe
+    photos: Mapping[Split, list[Subject]] | None = None
+
+    @property
+    def seed(self) -> int:
+        return self.recipe.seed
 
     def sized(self, count: int) -> int:
         """A default amount of data, scaled."""
-        return max(_FEWEST_IDENTITIES, math.ceil(count * self.data_scale))
+        return max(_FEWEST_IDENTITIES, math.ceil(count * self.recipe.data_scale))
 
-    def subjects(self, split: Split) -> list[Subject]:
-        return rendered_subjects(split, self.sized(IDENTITIES[split]), seed=self.seed)
+    def batch(self, count: int) -> int:
+        """A default batch size, scaled."""
+        return count * self.recipe.batch_scale
+
+    def subjects(self, split: Split, most: int | None = None) -> list[Subject]:
+        if self.photos is not None:
+            return self.photos[split][:most]
+        count = self.sized(IDENTITIES[split])
+        return rendered_subjects(split, min(count, most or count), seed=self.seed)
 
     def captions(self, split: Split) -> list[list[str]]:
-        """For each identity, the captions of its `CAPTIONED_VIEWS`."""
-        views = CAPTIONED_VIEWS[split]
-        texts = self.captioner.caption(
-            [subject.views[view].image for subject in self.subjects(split) for view in views]
-        )
-        return [texts[start : start + len(views)] for start in range(0, len(texts), len(views))]
+        """For each of the first `IDENTITIES`, the captions of its `CAPTIONED_VIEWS`."""
+        return captions_of(self.subjects(split, IDENTITIES[split]), split, self.captioner)
 
-    def fit(self, module: nn.Module, loss: Callable[[int], torch.Tensor], schedule: Schedule, phase: str = "") -> None:
-        """Train `module` for the scaled number of steps, resumably."""
-        schedule = replace(schedule, steps=math.ceil(schedule.steps * self.steps_scale))
-        label = f"{self.name} {phase}".strip()
-        fit(
-            module.to(self.device),
-            loss,
-            schedule,
-            label=label,
-            seed=self.seed,
-            key=fingerprint(self.key, phase, schedule),
-        )
+    def fit(self, module: nn.Module, loss: Loss, schedule: Schedule, phase: str = "") -> None:
+        """Train `module` for the scaled number of steps, resumably, and log each step beside the weights."""
+        schedule = schedule.scaled(self.recipe.steps_scale)
+        label, key = f"{self.name} {phase}".strip(), fingerprint(self.key, phase, schedule)
+        history = fit(module.to(self.device), loss, schedule, label=label, seed=self.seed, key=key, team=team())
+        if team().is_main_process:
+            with atomic(self.store.folder / "logs" / f"{label.replace(' ', '_')}.csv") as log:
+                pd.DataFrame(history).to_csv(log, index_label="step", float_format="%.6g")

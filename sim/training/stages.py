@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -14,70 +14,71 @@ from channels.seeds import derive_seed
 from models.captioner import Captioner
 from models.store import FORMAT_VERSION, MANIFEST, WeightStore, own_state
 from sim.cache import atomic, fingerprint
-from sim.training import diffusion, identification, image, text
+from sim.scenes.rendered import Split
+from sim.scenes.views import Subject
+from sim.training import diffusion, identification, image, joint, text
 from sim.training.job import Job
+from sim.training.recipe import Recipe
+from sim.training.team import team
 
 
 @dataclass(frozen=True)
 class Stage:
-    """How one weights file is made, and the files that it is made from."""
+    """How weights are made, and from which files. A stage that `makes` several returns them in a `ModuleDict`."""
 
     train: Callable[[Job], nn.Module]
     needs: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """The settings of a training run."""
-
-    seed: int = 0
-    steps_scale: float = 1.0
-    data_scale: float = 1.0
-
-    def command(self, stage: str) -> str:
-        scales = f"--steps-scale {self.steps_scale:g} --data-scale {self.data_scale:g}"
-        return f"python -m sim train --stage {stage} --seed {self.seed} {scales}"
+    makes: tuple[str, ...] = ()
 
 
 STAGES = {
     "identifier": Stage(identification.train_identifier),
-    "text_codec": Stage(text.train_text_codec),
-    "threshold": Stage(identification.calibrate_threshold, ("identifier", "text_codec")),
-    "eve_text_decoder": Stage(text.train_eve_text_decoder, ("text_codec",)),
+    "staged_text_codec": Stage(text.train_text_codec, ("identifier",)),
+    "staged_eve_text_decoder": Stage(text.train_eve_text_decoder, ("staged_text_codec",)),
     "pretrained_codec": Stage(image.pretrain_codec),
-    "image_codec": Stage(image.train_codec, ("pretrained_codec",)),
+    "staged_image_codec": Stage(image.train_codec, ("pretrained_codec",)),
     "baseline_codec": Stage(image.train_baseline, ("pretrained_codec",)),
-    "eve_image_decoder": Stage(image.train_eve_decoder, ("pretrained_codec", "image_codec")),
-    "hole_detector": Stage(image.train_detector, ("image_codec",)),
-    "eve_hole_detector": Stage(image.train_eve_detector, ("image_codec", "eve_image_decoder")),
+    "staged_eve_decoder": Stage(image.train_eve_decoder, ("pretrained_codec", "staged_image_codec")),
+    "hole_detector": Stage(image.train_detector, ("staged_image_codec",)),
+    "eve_hole_detector": Stage(image.train_eve_detector, ("staged_image_codec", "staged_eve_decoder")),
     "denoiser": Stage(diffusion.train_denoiser),
+    "joint": Stage(joint.train_jointly, joint.NEEDS, ("text_codec", "image_codec")),
+    "threshold": Stage(identification.calibrate_threshold, ("identifier", "text_codec")),
+    "eve_text_decoder": Stage(text.adapt_eve_text_decoder, ("text_codec", "staged_eve_text_decoder")),
+    "eve_image_decoder": Stage(image.adapt_eve_decoder, ("image_codec", "staged_eve_decoder")),
 }
+FILES = {file: name for name, stage in STAGES.items() for file in stage.makes or (name,)}
 
 
-def _with_needs(wanted: Sequence[str]) -> list[str]:
+def with_needs(wanted: Sequence[str]) -> list[str]:
+    """These stages (all, if none is named) and those that they need, in order."""
     for name in wanted:
         if name not in STAGES:
             raise ValueError(f"unknown stage {name!r}: choose from {', '.join(STAGES)}")
     chosen = set(wanted or STAGES)
     for name in reversed(STAGES):
-        chosen.update(STAGES[name].needs if name in chosen else ())
+        chosen.update(FILES[need] for need in STAGES[name].needs if name in chosen)
     return [name for name in STAGES if name in chosen]
 
 
-def _is_current(store: WeightStore, name: str, key: str) -> bool:
+def _is_current(store: WeightStore, file: str, needs: dict[str, str], command: str | None) -> bool:
     try:
-        store.tensors(name)
+        store.tensors(file)
     except ValueError:
         return False
-    return store.entries()[name]["settings_key"] == key
+    entry = store.entries()[file]
+    return entry["needs"] == needs and command in (None, entry["command"])
 
 
-def _write(store: WeightStore, name: str, module: nn.Module, origin: dict[str, object]) -> None:
-    content = save({key: tensor.detach().cpu().half().contiguous() for key, tensor in own_state(module).items()})
+def _write(store: WeightStore, modules: Mapping[str, nn.Module], origin: dict[str, object]) -> None:
+    """A kill between a file and the manifest leaves a hash that does not match, so that stage runs again."""
     entries = store.entries() if (store.folder / MANIFEST).exists() else {}
-    entries[name] = {"sha256": hashlib.sha256(content).hexdigest(), **origin}
-    with atomic(store.folder / MANIFEST) as manifest, atomic(store.path(name)) as weights:
-        weights.write_bytes(content)
+    for file, module in modules.items():
+        content = save({key: tensor.detach().cpu().half().contiguous() for key, tensor in own_state(module).items()})
+        entries[file] = {"sha256": hashlib.sha256(content).hexdigest(), **origin}
+        with atomic(store.path(file)) as weights:
+            weights.write_bytes(content)
+    with atomic(store.folder / MANIFEST) as manifest:
         manifest.write_text(json.dumps({"format_version": FORMAT_VERSION, "files": entries}, indent=1) + "\n")
 
 
@@ -88,28 +89,31 @@ def train(
     captioner: Captioner,
     device: torch.device,
     overwrite: bool = False,
+    photos: Mapping[Split, list[Subject]] | None = None,
+    further_flags: str = "",
 ) -> None:
-    """Make the weights of `stages` (all, if empty) and of the stages they need, in `out`. Finished ones are kept."""
-    store, names = WeightStore(out), _with_needs(stages)
-    made = store.entries() if (out / MANIFEST).exists() else {}
-    for name in names:
-        if name in made and made[name]["command"] != recipe.command(name) and not overwrite:
+    """Make the weights of `stages` (all, if empty) in `out`. Finished ones are kept, as are any that they only need."""
+    store, names, processes = WeightStore(out), with_needs(stages), team()
+    launcher = f"accelerate launch --num_processes {processes.num_processes}" if processes.use_distributed else "python"
+    commands = {
+        name: f"{launcher} -m sim train --stage {name} {recipe.flags()} {further_flags}".strip() for name in names
+    }
+    for file, entry in (store.entries() if (out / MANIFEST).exists() else {}).items():
+        if FILES.get(file) in (stages or STAGES) and entry["command"] != commands[FILES[file]] and not overwrite:
             raise ValueError(
-                f"{store.path(name)} was made with other settings: choose another --out, or add --overwrite"
+                f"{store.path(file)} was made with other settings: choose another --out, or add --overwrite"
             )
     for name in names:
-        stage = STAGES[name]
-        needs = {need: store.sha256(need) for need in stage.needs}
-        key = fingerprint(name, *astuple(recipe), list(needs.values()))
-        if _is_current(store, name, key):
-            print(f"{name}: up to date")
+        stage, command = STAGES[name], commands[name]
+        needs, files = {need: store.sha256(need) for need in stage.needs}, stage.makes or (name,)
+        if all(_is_current(store, file, needs, command if name in (stages or STAGES) else None) for file in files):
+            processes.print(f"{name}: up to date")
             continue
         torch.manual_seed(derive_seed(recipe.seed, "initial weights", name))
-        module = stage.train(Job(name, key, store, captioner, device, **vars(recipe)))
-        _write(
-            store,
-            name,
-            module,
-            {"command": recipe.command(name), "seed": recipe.seed, "needs": needs, "settings_key": key},
-        )
-        print(f"{name}: wrote {store.path(name)}")
+        module = stage.train(Job(name, fingerprint(command, needs), store, captioner, device, recipe, photos))
+        processes.wait_for_everyone()
+        if processes.is_main_process:
+            modules = {file: module.get_submodule(file if stage.makes else "") for file in files}
+            _write(store, modules, {"command": command, "seed": recipe.seed, "needs": needs})
+            print(f"{name}: wrote {', '.join(str(store.path(file)) for file in files)}")
+        processes.wait_for_everyone()

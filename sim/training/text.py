@@ -1,141 +1,125 @@
 """Training the encrypted text transceiver against an adversary (Algorithm 1), and Eve's surrogate afterwards."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import torch
-import torch.nn.functional as F
 from torch import nn
 
 from channels import Reception
-from channels.seeds import torch_stream
-from keygen.raw import RAW_KEY_BITS, raw_key
+from channels.seeds import derive_seed
+from keygen.raw import RAW_KEY_BITS
+from models.identifier import Identifier
 from models.precision import autocast
-from models.text_codec import TOKENS, TextCodec, TextDecoder, TextEncoder, TokenReader
-from sim.air import Air
-from sim.fitting import Schedule
-from sim.progress import track
+from models.text_codec import TextCodec, TextDecoder, TextEncoder, TokenReader
+from sim.fitting import Loss, Schedule
 from sim.scenes.rendered import Split
+from sim.training.bottleneck import Bottleneck, Objective
 from sim.training.conditions import PAPER_CONDITIONS, random_conditions
+from sim.training.corpus import Corpus, Messages
 from sim.training.job import Job
 
 _ADVERSARIAL = Schedule(4_000, 1.5e-3)
 _READER = Schedule(2_500, 1.5e-3)
 _EVE_READER = Schedule(_ADVERSARIAL.steps + _READER.steps, 3e-3)
+_EVE_ADAPTING = Schedule(300, 1e-4, decay_share=1.0)
 _WRITER = Schedule(800, 2e-3)
 _SENTENCES = 16_000
 _READER_BATCH, _WRITER_BATCH = 32, 12
-_DECOYS = 512
 
 
-class _Corpus:
-    """Captions in which some tokens are swapped for random ones, so that the codec learns all of T5's vocabulary."""
-
-    def __init__(self, job: Job, encoder: TextEncoder, splits: Sequence[Split]) -> None:
-        self.encoder = encoder.to(job.device)
-        rng = torch_stream(job.seed, "corpus", *splits)
-        captions = encoder.tokenize([text for split in splits for texts in job.captions(split) for text in texts]).cpu()
-        ids = captions[torch.randint(len(captions), (job.sized(_SENTENCES),), generator=rng)]
-        vocabulary = encoder.t5.config.vocab_size
-        # Rare tokens (the nouns and colours) are swapped most. Low ids, which T5 gives to common words, replace them.
-        # In every fourth sentence all are swapped.
-        rarity = (1 - 4 * captions.flatten().bincount(minlength=vocabulary) / len(captions)).clamp(min=0.15)
-        share = 0.8 * torch.rand(len(ids), 1, generator=rng) ** 2 + 9.0 * (torch.arange(len(ids))[:, None] % 4 == 0)
-        swapped = (torch.rand(ids.shape, generator=rng) < share * rarity[ids]) & (ids > encoder.tokenizer.eos_token_id)
-        commonness = (torch.arange(vocabulary) + 3000.0).reciprocal()
-        commonness[encoder.tokenizer.all_special_ids] = commonness[len(encoder.tokenizer) :] = 0
-        ids[swapped] = commonness.multinomial(ids.numel(), replacement=True, generator=rng).view_as(ids)[swapped]
-
-        self.ids = ids.to(job.device)
-        self.features = torch.cat([encoder.features(part).half() for part in track(self.ids.split(64), "Reading")])
-        counts = ids[~swapped].bincount(minlength=vocabulary) + swapped.sum() * commonness / commonness.sum() + 0.01
-        self.prior = (counts / counts.sum()).to(job.device)
-        by_position = torch.stack([column.bincount(minlength=vocabulary) for column in ids.T]) / len(ids)
-        self.no_signal_loss = float(torch.special.entr(by_position).sum() / TOKENS)
-
-    def send(
-        self, count: int, conditions: tuple[str, float], seed: int
-    ) -> tuple[torch.Tensor, torch.Tensor, Air, torch.Tensor]:
-        """Random sentences: their ids, their symbols under the device's keys, the radio, and the server's keys."""
-        chosen, air = torch.randint(len(self.ids), (count,)), Air.draw(conditions[0], count, seed)
-        probes = air.keys.probe(conditions[1])
-        device_key, server_key = (raw_key(estimate).to(self.ids.device) for estimate in (probes.device, probes.server))
-        return self.ids[chosen], self.encoder.modulate(self.features[chosen].float(), device_key), air, server_key
-
-    def cross_entropy(self, logits_of: Callable[[torch.Tensor], torch.Tensor], ids: torch.Tensor) -> torch.Tensor:
-        """Eq. 17 over the batch's own tokens and some decoys, corrected for how likely each was to be among them."""
-        decoys = torch.randint(len(self.prior), (_DECOYS,), device=ids.device)
-        candidates, position = torch.cat([ids.flatten(), decoys]).unique(return_inverse=True)
-        included = -torch.expm1(-(ids.numel() * self.prior[candidates] + _DECOYS / len(self.prior)))
-        with autocast(ids.device):
-            logits = logits_of(candidates).float() - included.log()
-        return F.cross_entropy(logits.flatten(0, -2), position[: ids.numel()])
-
-    def reading_loss(
-        self, reader: TokenReader, heard: Reception, key: torch.Tensor | None, ids: torch.Tensor
-    ) -> torch.Tensor:
-        return self.cross_entropy(lambda candidates: reader(heard.symbols, heard.error_variance, key, candidates), ids)
+def _corpus(job: Job, encoder: TextEncoder, *splits: Split) -> Corpus:
+    texts = [text for split in splits for group in job.captions(split) for text in group]
+    return Corpus(encoder.to(job.device), texts, job.sized(_SENTENCES), job.seed)
 
 
-def _fit_adversarially(job: Job, codec: TextCodec, corpus: _Corpus) -> None:
-    adversary = TokenReader(codec.decoder.reader.embeddings, key_bits=0).to(job.device)
-    adversary.log_prior.copy_(corpus.prior.log())
-    snr_db = PAPER_CONDITIONS[1]
+def adversarial_loss(
+    codec: TextCodec,
+    adversary: TokenReader,
+    bottleneck: Bottleneck,
+    corpus: Corpus,
+    objective: Objective,
+    impair: Callable[[Reception], Reception] = lambda heard: heard,
+    count: int = _READER_BATCH,
+) -> Loss:
+    """Eq. 33. One backward pass also trains the adversary and q_omega."""
+    snr_db, reader = PAPER_CONDITIONS[1], codec.decoder.reader
+
+    def loss(seed: int) -> dict[str, torch.Tensor]:
+        sent = corpus.send(count, PAPER_CONDITIONS, seed)
+        intercepted = sent.symbols.clone()
+        server = corpus.reading_loss(reader, impair(sent.air.data.send(sent.symbols, snr_db)), sent)
+        eve = corpus.reading_loss(adversary, sent.air.data.overhear(intercepted, snr_db), sent)
+        # The adversary descends its loss. The encoder ascends it, but only until the adversary learns nothing.
+        ascent = float(eve.item() < corpus.no_signal_loss)
+        intercepted.register_hook(lambda gradient: -ascent * gradient)
+        terms = bottleneck(codec, derive_seed(seed, "episode"))
+        total = server + eve + objective.bottleneck(terms) + objective.fitting(terms)
+        return {"loss": total, "server": server, "adversary": eve, **terms}
+
+    return loss
+
+
+def _listen(corpus: Corpus, count: int, seed: int) -> tuple[Reception, Messages]:
+    conditions = random_conditions(seed)
+    with torch.no_grad():
+        sent = corpus.send(count, conditions, seed)
+        return sent.air.data.send(sent.symbols, conditions[1]), sent
+
+
+def listening_loss(reader: TokenReader, corpus: Corpus, count: int = _READER_BATCH) -> Loss:
+    """A reader's loss against the frozen encoder, over all conditions."""
+    return lambda seed: corpus.reading_loss(reader, *_listen(corpus, count, seed))
+
+
+def _fit_writer(job: Job, decoder: TextDecoder, corpus: Corpus) -> None:
+    """Train T5's adapters to write what the frozen reader heard."""
 
     def loss(seed: int) -> torch.Tensor:
-        ids, symbols, air, server_key = corpus.send(_READER_BATCH, PAPER_CONDITIONS, seed)
-        intercepted = symbols.clone()
-        server_loss = corpus.reading_loss(codec.decoder.reader, air.data.send(symbols, snr_db), server_key, ids)
-        adversary_loss = corpus.reading_loss(adversary, air.data.overhear(intercepted, snr_db), None, ids)
-        # The adversary descends its loss. The encoder ascends it, but only until the adversary learns nothing.
-        ascent = float(adversary_loss.item() < corpus.no_signal_loss)
-        intercepted.register_hook(lambda gradient: -ascent * gradient)
-        return server_loss + adversary_loss
-
-    job.fit(nn.ModuleList([codec.encoder, codec.decoder.reader, adversary]), loss, _ADVERSARIAL, "against Eve")
-
-
-def _fit_receiver(job: Job, decoder: TextDecoder, corpus: _Corpus, reader_schedule: Schedule) -> None:
-    """Train a receiver against the frozen encoder, over all conditions: first its reader, then T5's adapters."""
-
-    @torch.no_grad()
-    def listen(count: int, seed: int) -> tuple[Reception, torch.Tensor | None, torch.Tensor]:
-        conditions = random_conditions(seed)
-        ids, symbols, air, server_key = corpus.send(count, conditions, seed)
-        return air.data.send(symbols, conditions[1]), None if decoder.reader.decryptor is None else server_key, ids
-
-    def writing_loss(seed: int) -> torch.Tensor:
-        heard, key, ids = listen(_WRITER_BATCH, seed)
-        t5, words = decoder.t5, ids != decoder.tokenizer.pad_token_id
+        heard, sent = _listen(corpus, job.batch(_WRITER_BATCH), seed)
+        key = None if decoder.reader.decryptor is None else sent.server_key
+        t5, words = decoder.t5, sent.ids != decoder.tokenizer.pad_token_id
         with autocast(job.device):
-            memory = decoder.memory(heard.symbols, heard.error_variance, key).last_hidden_state
-            prefix = t5.prepare_decoder_input_ids_from_labels(ids)
+            memory = decoder.memory(heard.symbols, heard.error_variance, key, sent.senders).last_hidden_state
+            prefix = t5.prepare_decoder_input_ids_from_labels(sent.ids)
             states = t5.decoder(input_ids=prefix, encoder_hidden_states=memory, use_cache=False).last_hidden_state
         states = states[words] * t5.config.d_model**-0.5
-        return corpus.cross_entropy(lambda candidates: states @ t5.lm_head.weight[candidates].T, ids[words])
+        return corpus.cross_entropy(lambda candidates: states @ t5.lm_head.weight[candidates].T, sent.ids[words])
 
-    job.fit(
-        decoder.reader,
-        lambda seed: corpus.reading_loss(decoder.reader, *listen(_READER_BATCH, seed)),
-        reader_schedule,
-        "reader",
-    )
-    job.fit(decoder.t5, writing_loss, _WRITER, "writer")
+    job.fit(decoder.t5, loss, _WRITER, "writer")
 
 
 def train_text_codec(job: Job) -> nn.Module:
     codec = TextCodec(RAW_KEY_BITS).to(job.device)
-    corpus = _Corpus(job, codec.encoder, ["public"])
-    codec.decoder.reader.log_prior.copy_(corpus.prior.log())
+    corpus, reader = _corpus(job, codec.encoder, "public"), codec.decoder.reader
+    adversary, count = TokenReader(reader.embeddings, key_bits=0).to(job.device), job.batch(_READER_BATCH)
+    identifier = job.store.load("identifier", Identifier()).to(job.device)
+    bottleneck = Bottleneck(codec, identifier, job.captions("public")).to(job.device)
+    for party in (reader, adversary):
+        party.log_prior.copy_(corpus.prior.log())
     codec.start_with_sign_flips()
-    _fit_adversarially(job, codec, corpus)
-    _fit_receiver(job, codec.decoder, corpus, _READER)
+    trained = nn.ModuleList([codec.encoder, reader, adversary, bottleneck])
+    loss = adversarial_loss(
+        codec, adversary, bottleneck, corpus, Objective(job.recipe.mu, job.recipe.gamma), count=count
+    )
+    job.fit(trained, loss, _ADVERSARIAL, "against Eve")
+    job.fit(reader, listening_loss(reader, corpus, count), _READER, "reader")
+    _fit_writer(job, codec.decoder, corpus)
     return codec
 
 
 def train_eve_text_decoder(job: Job) -> nn.Module:
     """A fresh surrogate, not the adversary that the encoder learned to fool. It gets all the server's steps."""
-    corpus = _Corpus(job, job.store.load("text_codec", TextCodec(RAW_KEY_BITS)).encoder, ["public", "eve"])
+    corpus = _corpus(job, job.store.load("staged_text_codec", TextCodec(RAW_KEY_BITS)).encoder, "public", "eve")
     decoder = TextDecoder(key_bits=0).to(job.device)
     decoder.reader.log_prior.copy_(corpus.prior.log())
-    _fit_receiver(job, decoder, corpus, _EVE_READER)
+    job.fit(decoder.reader, listening_loss(decoder.reader, corpus, job.batch(_READER_BATCH)), _EVE_READER, "reader")
+    _fit_writer(job, decoder, corpus)
+    return decoder
+
+
+def adapt_eve_text_decoder(job: Job) -> nn.Module:
+    """The joint stage has moved the encoder, so Eve follows it."""
+    corpus = _corpus(job, job.store.load("text_codec", TextCodec(RAW_KEY_BITS)).encoder, "public", "eve")
+    decoder = job.store.load("staged_eve_text_decoder", TextDecoder(key_bits=0)).to(job.device)
+    job.fit(decoder.reader, listening_loss(decoder.reader, corpus, job.batch(_READER_BATCH)), _EVE_ADAPTING)
     return decoder

@@ -1,42 +1,16 @@
-import json
 import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
+from doubles import results, semveil
 
-from benchmarks.cli import COMMANDS
-from sim.command import run_command
-
-VALUES = ["metric", "value", "ci_low", "ci_high", "n"]
 QUICK_KDR = ("kdr_vs_snr", "--channel", "tdl-a", "--snr-db", "-5", "10", "--trials", "300")
 
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def semveil(name, *arguments):
-    run_command(COMMANDS[name], name, list(map(str, arguments)))
-
-
-def results(folder, axes, figures):
-    """The table, once the folder is seen to keep the contract and its figures are redrawn from the CSV alone."""
-    table = pd.read_csv(folder / "results.csv")
-    assert list(table.columns) == [*axes, *VALUES]
-    assert not table.duplicated([*axes, "metric"]).any()
-    assert not ((table["ci_low"] > table["value"]) | (table["value"] > table["ci_high"])).any()
-    assert json.loads((folder / "run.json").read_text())["sweep_seconds"] > 0
-    (folder / "copy").mkdir()
-    (folder / "copy/results.csv").write_bytes((folder / "results.csv").read_bytes())
-    semveil("plot", folder / "copy")
-    for name in figures:
-        for place in (folder, folder / "copy"):
-            assert (place / f"{name}.png").read_bytes().startswith(b"\x89PNG")
-            assert (place / f"{name}.pdf").read_bytes().startswith(b"%PDF")
-    return table.set_index([*axes, "metric"])["value"].sort_index()
 
 
 def test_kdr_vs_snr(tmp_path):
@@ -79,36 +53,14 @@ def test_trace_keys(tmp_path):
     assert found["eve", "kdr"] == pytest.approx(0.5, abs=0.05)
 
 
-def test_render_then_jscc_fig7_and_detection_with_the_real_models(tmp_path):
-    semveil("render", "--identities", "3", "--views", "4", "--out", "scenes")
-    semveil("jscc", "--data", "scenes", "--snr-db", "0", "10", "--out", "j")
-    codec = results(tmp_path / "j", ["channel", "snr_db"], ["jscc"])["awgn"]
-    assert 20 < codec[0, "psnr_db"] < codec[10, "psnr_db"] - 2
-    assert codec[0, "symbols_per_value"] == pytest.approx(1 / 48)
-
-    semveil("fig7", "--data", "scenes", "--snr-db", "15", "--channel", "awgn", "tdl-a", "--out", "f")
-    quality = results(tmp_path / "f", ["scheme", "channel", "snr_db", "party", "region"], ["fig7"])
-    paper, baseline = quality["paper", "awgn", 15], quality["deepjscc", "awgn", 15]
-    assert (
-        paper["eve", "privacy", "psnr_db"]
-        < paper["server", "privacy", "psnr_db"]
-        < baseline["eve", "privacy", "psnr_db"]
-    )
-    assert quality["deepjscc", "tdl-a", 15, "server", "full", "psnr_db"] < baseline["server", "full", "psnr_db"]
-    assert (tmp_path / "f/contact_sheet.png").exists()
-    assert json.loads((tmp_path / "f/run.json").read_text())["key_channels"] == {"awgn": "rayleigh", "tdl-a": "tdl-a"}
-    assert (paper["eve", "privacy", "unmasked_rate"], baseline["eve", "privacy", "unmasked_rate"]) == (0, 1)
-
-    semveil("detection", "--data", "scenes", "--snr-db", "15", "--out", "d")
-    detected = results(tmp_path / "d", ["scheme", "channel", "snr_db", "devices"], ["detection"])[
-        "paper", "awgn", 15, 1
-    ]
-    assert (detected["id_accuracy"], detected["miss_rate"]) == (paper["server", "privacy", "id_accuracy"], 0)
-    assert "false_alarm_rate" in detected
-
-    next(tmp_path.glob("scenes/*/view0.png")).unlink()
-    with pytest.raises(SystemExit, match="other settings or inputs"):
-        semveil("jscc", "--data", "scenes", "--snr-db", "0", "10", "--out", "j")
+def test_plot_overlays_runs_of_one_benchmark(tmp_path):
+    for seed in "01":
+        semveil(*QUICK_KDR, "--seed", seed, "--out", f"$run {seed}$")
+    semveil("plot", "$run 0$", "$run 1$", "--out", "both")
+    assert (tmp_path / "both/overlay.png").read_bytes().startswith(b"\x89PNG")
+    (tmp_path / "$run 1$/results.csv").write_text("party,metric,value,ci_low,ci_high,n\ndevice,kdr,0,0,0,1\n")
+    with pytest.raises(SystemExit, match="one benchmark"):
+        semveil("plot", "$run 0$", "$run 1$")
 
 
 def test_results_repeat_and_those_of_other_settings_are_not_overwritten(tmp_path):
@@ -138,6 +90,12 @@ def test_results_repeat_and_those_of_other_settings_are_not_overwritten(tmp_path
         (["fig7", "--data", "."], "holds no images"),
         (["fig7", "--weights", "."], "manifest.json is missing"),
         (["fig7", "--device", "abacus"], "no device"),
+        (["fig7", "--cipher", "rot13"], "module:Class"),
+        (["fig7", "--frames", "1000", "--identities", "1000"], "the limit is"),
+        (["fig8", "--snr-db", "3", "6"], "one --snr-db"),
+        (["leakage", "--attack", "bribe"], "unknown attack"),
+        (["enrol", "--out", "db"], "give a folder"),
+        (["send", "a.png", "--database", "db"], "not a database"),
         (["jscc", "--data", "nowhere"], "not a folder"),
         (["trace_keys", "absent.csv"], "absent.csv"),
         (["plot", "."], "no results.csv"),

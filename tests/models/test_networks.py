@@ -15,6 +15,7 @@ from models.identifier import contrastive_loss, match_scores
 from models.jscc import DeepJscc
 from models.masking import HoleDetector, cut_out
 from models.perceptual import LpipsAgainst, load_lpips
+from models.prompts import PromptReader
 from models.recovery import DiffusionRecoverer
 from models.store import MANIFEST, SHIPPED, WeightStore, open_weights, own_state
 from models.symbols import unit_power_symbols
@@ -86,7 +87,7 @@ def test_a_window_holds_its_mask_and_goes_back_where_it_was(top, left, height, w
 
 
 def test_recovery_paints_only_the_hole_and_never_looks_into_it():
-    recoverer, masks = DiffusionRecoverer(WeightStore().load("denoiser", Denoiser())), box(2)
+    recoverer, masks = DiffusionRecoverer(WeightStore().load("denoiser", Denoiser()), PromptReader(), 2), box(2)
     captions = ["This is a red suitcase.", "This is a green suitcase."]
     images = cut_out(pictures(2), masks)
     painted = recoverer.recover(images, masks, captions, None, torch_stream(0))

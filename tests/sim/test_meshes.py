@@ -9,7 +9,7 @@ from PIL import Image
 
 from sim.command import run_command
 from sim.commands.render import Render
-from sim.scenes.folder import read_subjects
+from sim.scenes.folder import find_photos, read_subjects
 from sim.scenes.meshes import find_meshes
 
 RED, GREEN, BLUE = range(3)
@@ -25,7 +25,7 @@ def write(path, content):
 def render(tmp_path, *flags, out="out"):
     flags = ["--meshes", tmp_path / "in", "--out", tmp_path / out, "--size", 32, "--views", 2, *flags]
     run_command(Render, "render", list(map(str, flags)))
-    return {subject.name: subject.views for subject in read_subjects(tmp_path / out)}
+    return {subject.name: subject.views for subject in read_subjects(find_photos(tmp_path / out), 512, None)}
 
 
 def refusal(tmp_path, *flags):

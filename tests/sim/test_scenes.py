@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from sim import Study
 from sim.cache import cached_tensors, fingerprint
-from sim.captions import CachedCaptioner
-from sim.scenes.evaluation import query_scenes, split_subjects
-from sim.scenes.folder import read_subjects, write_subjects
+from sim.perception import CachedCaptioner
+from sim.scenes.evaluation import query_scenes
+from sim.scenes.folder import find_photos, read_subjects, write_subjects
 from sim.scenes.rendered import pose, rendered_subject, rendered_subjects
 from sim.scenes.views import Subject, View
 
@@ -49,7 +50,7 @@ def test_a_written_data_set_reads_back_despite_stray_files(tmp_path):
     for stray in (".DS_Store", "tasse à $5/._view0.png", "tasse à $5/notes.txt"):
         (tmp_path / stray).write_text("x")
     (tmp_path / "tasse à $5/view1.png").rename(tmp_path / "tasse à $5/VIEW1.PNG")
-    (read,) = read_subjects(tmp_path)
+    (read,) = read_subjects(find_photos(tmp_path), 128, None)
     assert read.name == written[0].name
     assert all(torch.equal(a.image, b.image) for a, b in zip(read.views, written[0].views, strict=True))
 
@@ -69,12 +70,13 @@ def test_a_bad_folder_names_its_fault(tmp_path, damage, message):
     write_subjects([plain_subject("a", 4), plain_subject("b", 4)], tmp_path)
     damage(tmp_path / "a")
     with pytest.raises(ValueError, match=message):
-        split_subjects(tmp_path, 30, 128, 0)
+        Study.open(data=tmp_path)
 
 
 def test_a_fifth_is_left_out_and_every_query_is_sent_once(tmp_path):
     write_subjects([plain_subject(f"s{n}", 4 + n, height=32 + 8 * (n % 2)) for n in range(6)], tmp_path)
-    subjects, others = split_subjects(tmp_path, 30, 128, 0)
+    population = Study.open(data=tmp_path).population
+    subjects, others = population.private, population.others
     assert (len(subjects), len({subject.name for subject in [*subjects, *others]})) == (4, 6)
     sent = [
         (int(identity), round(255 * float(image[0, 0, 0])))

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import torch
 
 from channels import Reception
-from keygen.raw import raw_key
 from models.captioner import Captioner
 from models.masking import cut_out
 from models.text_codec import TextEncoder
-from sim.parties.flag import read_flag
+from sim.parties.paper.flag import read_flag
 from sim.scenes.evaluation import Shots
 
 
@@ -22,10 +21,10 @@ class Device:
     text_encoder: TextEncoder
     encode_image: Callable[[torch.Tensor], torch.Tensor]
 
-    def report(self, shots: Shots, estimate: torch.Tensor) -> tuple[list[str], torch.Tensor]:
-        """Its captions, and their symbols under the key of its own channel estimate (eqs. 1 and 2)."""
-        captions = self.captioner.caption(list(shots.images.cpu()))
-        return captions, self.text_encoder(captions, raw_key(estimate).to(shots.images.device))
+    def report(self, shots: Shots, key: torch.Tensor, sender: int) -> tuple[list[str], torch.Tensor]:
+        """Its captions, and their symbols under its own key (eqs. 1 and 2)."""
+        captions = self.captioner.caption(list(shots.images))
+        return captions, self.text_encoder(captions, key.to(shots.images.device), sender)
 
     def transmit(self, shots: Shots, feedback: Reception) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """What it cuts out, the pictures that it sends, and their symbols (eqs. 5 and 6)."""

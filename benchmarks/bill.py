@@ -1,0 +1,40 @@
+"""python -m benchmarks.bill"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from benchmarks.scenes import SceneSettings
+from sim.command import run_command
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command(SceneSettings):
+    """Privacy against quality against channel uses, for each scheme, with its key secret and exposed."""
+
+    NAME: ClassVar[str] = "bill"
+    SCHEMES: ClassVar[tuple[str, ...]] = ("deepjscc", "paper", "hardened", "hardened_box", "encrypted")
+    SINGLE: ClassVar[tuple[str, ...]] = ("channel", "snr_db")
+
+    scheme: tuple[str, ...] = SCHEMES
+    """hardened_box is hardened with --mask box, and encrypted is the whole picture under its cipher."""
+    snr_db: tuple[float, ...] = (12.0,)
+    """Mean received power per symbol over noise variance."""
+    frames: int = 2
+    """How often each scene is sent, with fresh fading, noise and keys."""
+
+    def run(self) -> None:
+        run, study = self.begin()
+        schemes, rows = study.schemes(self.scheme), []
+        for key in ("secret", "exposed"):
+            sweep = study.quality(schemes, self.frames, attacks=True, key_exposed=key == "exposed")
+            with run.sweep() as runner:
+                found, _ = sweep.run(self.channel, self.snr_db, runner)
+            rows += [{"scheme": row["scheme"], "key": key} | row for row in found]
+        note, facts = self.describe(study, schemes.models() | {"LPIPS": self.model("lpips")})
+        table = run.finish(rows, f"{self.channel[0]}, {self.snr_db[0]:g} dB. {note}", **facts)
+        shown = table["metric"].str.match("psnr_db$|channel_uses$|id_accuracy_")
+        run.show(table[shown].drop(columns=["channel", "snr_db"]), ["scheme"])
+
+
+if __name__ == "__main__":
+    run_command(Command, "python -m benchmarks.bill")

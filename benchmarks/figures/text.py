@@ -1,0 +1,44 @@
+"""The paper's Fig. 9, and identification against symbols sent."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from benchmarks.figures.style import curve, look, panels
+
+_INFORMATION = {"mi_bits": "vCLUB", "mi_bits_infonce": "InfoNCE", "mi_bits_identical": "vCLUB, identical captions"}
+_BY_SYMBOLS = "id_accuracy@symbols="
+
+
+def fig9_figures(table: pd.DataFrame) -> dict[str, Figure]:
+    figure, ((keys, accuracy), (information, economy)) = panels(2, 2)
+    for index, (party, rows) in enumerate(table[table["metric"] == "kdr"].groupby("party")):
+        curve(keys, rows, "snr_db", label=f"{party.capitalize()} and server", **look(index))
+    keys.set(xlabel="SNR (dB)", ylabel="Key disagreement rate", ylim=(0, 0.55))
+    for index, ((party, cipher), rows) in enumerate(
+        table[table["metric"] == "id_accuracy"].groupby(["party", "cipher"])
+    ):
+        label = f"{party.capitalize()}, {'no encryption' if cipher == 'none' else 'encrypted'}"
+        curve(accuracy, rows, "snr_db", label=label, linestyle="--" if party == "eve" else "-", **look(index))
+    accuracy.set(xlabel="SNR (dB)", ylabel="Identification accuracy", ylim=(-0.03, 1.03))
+    for index, (metric, name) in enumerate(_INFORMATION.items()):
+        for place, rows in table[table["metric"] == metric].groupby("measured_at"):
+            if place == "decrypted" or metric == "mi_bits":
+                curve(
+                    information,
+                    rows,
+                    "gamma",
+                    label=f"{name}, {place}",
+                    linestyle="-" if place == "decrypted" else ":",
+                    **look(index),
+                )
+    information.set_yscale("asinh")
+    information.yaxis.set_major_formatter("{x:g}")
+    information.set(xlabel="gamma", ylabel="Mutual information (bits)")
+    sent = table[table["metric"].str.startswith(_BY_SYMBOLS)]
+    sent = sent.assign(symbols=sent["metric"].str.removeprefix(_BY_SYMBOLS).astype(float))
+    for index, (gamma, rows) in enumerate(sent.groupby("gamma")):
+        curve(economy, rows, "symbols", label=f"gamma {gamma:g}", **look(index))
+    economy.set(xlabel="Symbols sent by all devices", ylabel="Identification accuracy", ylim=(-0.03, 1.03))
+    for axes in figure.axes:
+        axes.legend(fontsize=7)
+    return {"fig9": figure}

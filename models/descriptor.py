@@ -1,0 +1,64 @@
+"""A compact description of how an object looks: the signs of its DINOv2 features, and its colours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from models.colours import colour_histogram
+from models.crops import Window
+from models.hub import load_pretrained
+from models.precision import fast_dtype
+
+_SIGN_BYTES, _COLOUR_BYTES = 48, 32
+DESCRIPTOR_BYTES = _SIGN_BYTES + _COLOUR_BYTES
+_SIDE = 140
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), 0.226
+
+
+def _colours(plates: torch.Tensor) -> np.ndarray:
+    """The histogram in four bits a bin, once most of the difference between bright and dim light is taken out."""
+    colours, inside = plates[:, :3], plates[:, 3:] ** 4
+    brightness = (colours.amax(1, keepdim=True) * inside).sum((2, 3), True) / inside.sum((2, 3), True).clamp(min=1e-6)
+    evened = (colours * (0.55 / brightness.clamp(min=0.02)) ** 0.7).clamp(0, 1)
+    levels = (15 * colour_histogram(torch.cat([evened, inside], 1)[..., ::2, ::2])).round().byte().cpu().numpy()
+    return levels[:, 0::2] << 4 | levels[:, 1::2]
+
+
+@dataclass(frozen=True)
+class Describer:
+    """Sees only the masked object, so a habitual background cannot stand in for it. It loads on first use."""
+
+    model: str = "facebook/dinov2-small"
+    device: str = "cpu"
+
+    @cached_property
+    def _network(self) -> Any:
+        from transformers import AutoModel
+
+        dtype = fast_dtype(torch.device(self.device))
+        return load_pretrained(AutoModel.from_pretrained, self.model, dtype=dtype).to(self.device).eval()
+
+    @torch.no_grad()
+    def describe(self, images: Sequence[torch.Tensor], masks: Sequence[torch.Tensor]) -> list[bytes]:
+        """`DESCRIPTOR_BYTES` for each image [3, height, width] and its boolean mask."""
+        cuts = (Window.around(m).cut(torch.cat([i, m[None]]), _SIDE) for i, m in zip(images, masks, strict=True))
+        plates = torch.stack(list(cuts)).to(self.device)
+        pixels = (plates[:, :3] - plates.new_tensor(_MEAN)[:, None, None]) / _DEVIATION * plates[:, 3:]
+        states = self._network(pixels.to(self._network.dtype)).last_hidden_state.float()
+        weights = F.avg_pool2d(plates[:, 3:], self._network.config.patch_size).flatten(1)
+        features = F.normalize(states[:, 0]) + F.normalize((states[:, 1:] * weights[..., None]).sum(1))
+        signs = np.packbits((features[:, : 8 * _SIGN_BYTES] > 0).cpu().numpy(), axis=1)
+        return [row.tobytes() for row in np.concatenate([signs, _colours(plates)], 1)]
+
+
+def descriptor_features(descriptors: Sequence[bytes]) -> torch.Tensor:
+    """Unit vectors whose products weigh shape and colour alike."""
+    raw = np.frombuffer(b"".join(descriptors), np.uint8).reshape(-1, DESCRIPTOR_BYTES)
+    signs, colours = np.unpackbits(raw[:, :_SIGN_BYTES], axis=1) - 0.5, raw[:, _SIGN_BYTES:]
+    parts = (signs, np.concatenate([colours >> 4, colours & 15], 1))
+    return torch.cat([F.normalize(torch.from_numpy(part).float()) for part in parts], 1) * 0.5**0.5

@@ -1,0 +1,91 @@
+"""Attacks that decode nothing: they learn from labelled intercepts of the same scenes, under other keys."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+
+from sim.attacks.knowledge import Knowledge
+from sim.parties.intercept import Eavesdropper, Intercept
+
+_BLOCKS = (4, 16, 64, 256)
+_TOKEN_SYMBOLS, _KEY_SYMBOLS = 16, 256
+_LEAST_VARIANCE = 1e-6  # Rounding errors are the simulator's, not the scheme's.
+
+Features = Callable[[Intercept, Eavesdropper], list[torch.Tensor]]
+
+
+def _messages(intercept: Intercept) -> list[torch.Tensor]:
+    return [heard.symbols for heard in intercept.heard.values()]
+
+
+def _groups(values: torch.Tensor, size: int) -> torch.Tensor:
+    return F.pad(values, (0, -values.shape[1] % size)).unflatten(1, (-1, size))
+
+
+def symbols(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
+    """Every symbol as heard."""
+    return [torch.view_as_real(message) for message in _messages(intercept)]
+
+
+def magnitudes(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
+    """What keyed phases, permutations and blockwise rotations leave: magnitudes, their ranking, and block energies."""
+    sizes = [message.abs() for message in _messages(intercept)]
+    quantiles = [_groups(size.sort().values, 16).mean(2) for size in sizes]
+    return [*sizes, *quantiles, *(_groups(size.square(), block).mean(2) for size in sizes for block in _BLOCKS)]
+
+
+def cancelled(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
+    """Combinations in which a key drops out, if it is an offset shared by tokens, a sign, or a repeated pattern."""
+    features = []
+    for message in _messages(intercept):
+        tokens, parts = _groups(message, _TOKEN_SYMBOLS), torch.view_as_real(message)
+        features += [torch.view_as_real(tokens - tokens.mean(1, keepdim=True)), parts.abs()]
+        features += [parts * parts.roll(_KEY_SYMBOLS, 1), torch.view_as_real(message * message.roll(1, 1).conj())]
+    return features
+
+
+def unlocked(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
+    """The symbols decrypted under her own estimate of the key."""
+    return [torch.view_as_real(eve.unlock(intercept))]
+
+
+def metadata(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
+    """The feedback, and each message's energy. A shorter message is padded with silence, so that shows its length."""
+    feedback = [torch.view_as_real(heard.symbols) for name, heard in intercept.heard.items() if name == "feedback"]
+    return [*feedback, *(message.abs().square().mean(1) for message in _messages(intercept))]
+
+
+def everything(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
+    return [part for features in (symbols, magnitudes, cancelled, unlocked) for part in features(intercept, eve)]
+
+
+@dataclass
+class Classifier:
+    """An `Attack`: a Gaussian classifier for each device, in which a feature counts as far as it separates the answers.
+
+    Its scores are log-likelihoods, so those of several intercepts can be added.
+    """
+
+    features: Features
+
+    def learn(self, knowledge: Knowledge) -> None:
+        self._eve, self._models = knowledge.eve, {}
+        for sender in {intercept.sender for intercept, _ in knowledge.practice}:
+            own = [(intercept, labels) for intercept, labels in knowledge.practice if intercept.sender == sender]
+            values = torch.cat([self._values(intercept) for intercept, _ in own])
+            labels = torch.cat([labels for _, labels in own])
+            members = F.one_hot(labels).float()
+            means, centre = members.T @ values / members.sum(0)[:, None], values.mean(0)
+            within = (values - means[labels]).square().sum(0) / (len(values) - len(means)) + _LEAST_VARIANCE
+            between = (means[labels] - centre).square().sum(0) / max(len(means) - 1, 1)
+            shrunk = (means - centre) * (1 - within / between.clamp(min=1e-12)).clamp(min=0)
+            self._models[sender] = centre, shrunk / within, (shrunk.square() / within).sum(1) / 2
+
+    def guess(self, intercept: Intercept) -> torch.Tensor:
+        centre, weights, offsets = self._models[intercept.sender]
+        return (self._values(intercept) - centre) @ weights.T - offsets
+
+    def _values(self, intercept: Intercept) -> torch.Tensor:
+        return torch.cat([part.reshape(len(intercept), -1) for part in self.features(intercept, self._eve)], 1).cpu()

@@ -1,0 +1,66 @@
+"""Leaks planted in the hardened scheme. An attack that misses its own proves nothing by finding no other."""
+
+import hmac
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import torch
+
+from channels import Reception
+from keygen.ciphers import Cipher, NoCipher, keystream, phases
+from keygen.sealing import TAG_BYTES, Aead, Sealer
+from sim.air import Conditions
+from sim.handshake import Handshake
+from sim.schemes.hardened import HardenedScheme
+
+
+class PhaseMask:
+    """A `Cipher` that turns each symbol by a keyed phase, and so keeps its magnitude."""
+
+    def encrypt(self, symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
+        return symbols * phases(keystream(keys, symbols.shape[1])).to(symbols.device)
+
+    def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
+        return Reception(self.encrypt(heard.symbols.conj(), keys).conj().resolve_conj(), heard.error_variance)
+
+
+class Unencrypted:
+    """A `Sealer` that authenticates and hides nothing."""
+
+    def seal(self, content: bytes, subkey: bytes) -> bytes:
+        return content + hmac.digest(subkey, content, "sha256")[:TAG_BYTES]
+
+    def open(self, packet: bytes, subkey: bytes) -> bytes | None:
+        return packet[:-TAG_BYTES] if self.seal(packet[:-TAG_BYTES], subkey) == packet else None
+
+
+def _locked_with(scheme: HardenedScheme, cipher: Cipher, sealer: Sealer) -> HardenedScheme:
+    parties = {
+        name: replace(getattr(scheme, name), cipher=cipher, sealer=sealer) for name in ("device", "server", "eve")
+    }
+    return replace(scheme, **parties)
+
+
+def _with_keys(scheme: HardenedScheme, change: Callable[[Handshake], Handshake]) -> HardenedScheme:
+    def agree(conditions: Conditions, count: int, device: int) -> Handshake:
+        return change(scheme.agree(conditions, count, device))
+
+    return replace(scheme, agree=agree)
+
+
+def _stuck(handshake: Handshake) -> Handshake:
+    """One key for every frame, with the frame counter back at zero: Eve does not know it, but it never changes."""
+    key = torch.ones_like(handshake.device)
+    return replace(handshake, device=key, server=key)
+
+
+def _handed_over(handshake: Handshake) -> Handshake:
+    return replace(handshake, overheard=lambda eve_snr_db: (handshake.device, handshake.agreed))
+
+
+CONTROLS: dict[str, Callable[[HardenedScheme], HardenedScheme]] = {
+    "no_cipher": lambda scheme: _locked_with(scheme, NoCipher(), Unencrypted()),
+    "phase_mask": lambda scheme: _locked_with(scheme, PhaseMask(), Aead()),
+    "reused_nonce": lambda scheme: _with_keys(scheme, _stuck),
+    "true_key": lambda scheme: _with_keys(scheme, _handed_over),
+}

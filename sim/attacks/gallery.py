@@ -1,0 +1,80 @@
+"""Attacks that decode what they hear, and compare it with other photos of the candidates."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+
+from models.crops import Window
+from models.descriptor import descriptor_features
+from models.identifier import match_scores
+from models.masking import cut_out
+from sim.attacks.knowledge import Attack, Knowledge
+from sim.database import padded
+from sim.parties.intercept import Intercept
+
+_OUTLINE_SIDE = 24
+
+
+class Surrogate:
+    """The paper's attack (eq. 10): read the caption, and match it with the gallery's."""
+
+    def learn(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        captions = [caption for entry in knowledge.gallery for caption in entry.captions]
+        self._known = padded(self._features(captions), knowledge.gallery)
+
+    def guess(self, intercept: Intercept) -> torch.Tensor:
+        return match_scores(self._features(self._knowledge.eve.read(intercept))[:, None], self._known)
+
+    def _features(self, captions: Sequence[str]) -> torch.Tensor:
+        return F.normalize(self._knowledge.prompts(captions).sum(1))
+
+
+def _outlines(masks: Sequence[torch.Tensor]) -> torch.Tensor:
+    shapes = torch.stack([Window.around(mask).cut(mask[None].float(), _OUTLINE_SIDE)[0].cpu() for mask in masks])
+    return F.normalize(shapes - 0.5, dim=(1, 2))  # type: ignore[arg-type]
+
+
+class Silhouette:
+    """Find the hole in the decoded picture, and match its outline, or its mirror image, with the gallery's masks."""
+
+    def learn(self, knowledge: Knowledge) -> None:
+        self._eve, masks = knowledge.eve, [view.mask for entry in knowledge.gallery for view in entry.views]
+        known = padded(_outlines(masks), knowledge.gallery)
+        self._known = torch.cat([known, known.flip(-1)], 1).flatten(2)
+
+    def guess(self, intercept: Intercept) -> torch.Tensor:
+        _, holes = self._eve.receiver.look(self._eve.picture(intercept), intercept.size)
+        return match_scores(_outlines(list(holes)).flatten(1)[:, None], self._known)
+
+
+class Reidentification:
+    """Describe the middle of the decoded picture, and match it with the gallery's photos, whole and with a hole."""
+
+    def learn(self, knowledge: Knowledge) -> None:
+        self._knowledge, views = knowledge, [view for entry in knowledge.gallery for view in entry.views]
+        forms = ([view.image for view in views], [cut_out(view.image[None], view.mask[None])[0] for view in views])
+        self._known = torch.cat([padded(self._features(pictures), knowledge.gallery) for pictures in forms], 1)
+
+    def guess(self, intercept: Intercept) -> torch.Tensor:
+        eve = self._knowledge.eve
+        heard = eve.picture(intercept)
+        pictures = eve.receiver.decode(heard.symbols, heard.error_variance, intercept.size)
+        return match_scores(self._features(list(pictures))[:, None], self._known)
+
+    def _features(self, pictures: Sequence[torch.Tensor]) -> torch.Tensor:
+        def middle(picture: torch.Tensor) -> torch.Tensor:
+            down, across = (torch.linspace(-1, 1, side, device=picture.device).square() for side in picture.shape[1:])
+            return down[:, None] + across < 0.5
+
+        parts = [pictures[start : start + 16] for start in range(0, len(pictures), 16)]
+        describe = self._knowledge.describer.describe
+        return descriptor_features([item for part in parts for item in describe(part, [middle(p) for p in part])])
+
+
+GALLERY_ATTACKS: dict[str, type[Attack]] = {
+    "surrogate": Surrogate,
+    "silhouette": Silhouette,
+    "reidentification": Reidentification,
+}

@@ -1,0 +1,1 @@
+"""The parties of the hardened scheme."""

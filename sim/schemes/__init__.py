@@ -1,0 +1,1 @@
+"""Each scheme: who sends what over the air, and in which order."""

@@ -1,0 +1,114 @@
+"""One scene of a user's photos, through the whole system."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sim.accounts import channel_uses, violations
+from sim.air import Conditions, key_channel
+from sim.cache import fingerprint
+from sim.choices import PHOTO_SIZE
+from sim.database import Database
+from sim.metrics import psnr_db
+from sim.parties.verdict import DECISIONS, NOBODY
+from sim.population import mask_source
+from sim.protocol import Trace, run
+from sim.scenes.evaluation import Shots
+from sim.scenes.folder import read_photos, with_masks
+from sim.schemes.catalog import Schemes
+from sim.toolkit import Toolkit
+
+MAX_DEVICES = 32
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`trace` is plain data, and holds no key. `pictures` has each device's stages, as [channels, height, width]."""
+
+    trace: dict[str, Any]
+    pictures: list[dict[str, torch.Tensor]]
+
+
+def _device_record(photo: Path, seen: Shots, trace: Trace, conditions: Conditions) -> dict[str, Any]:
+    exchange, keys = trace.exchange, trace.exchange.handshake
+    held_back = "nothing" if not exchange.removed.any() else "everything" if exchange.removed.all() else "object"
+    return {
+        "image": photo.name,
+        "resolution": {"width": exchange.size[1], "height": exchange.size[0]},
+        "object_found": bool(seen.masks.any()),
+        "held_back": held_back,
+        "key_agreed": bool(keys.agreed),
+        "key_ledger": keys.ledger and keys.ledger.as_dict(),
+        "constraints_met": {name: not broken for name, broken in violations(exchange, conditions).items()},
+        "channel_uses": {name: int(count) for name, count in channel_uses(exchange).items()},
+        "psnr_db": {party: float(psnr_db(getattr(trace, party).restored, seen.images)) for party in ("server", "eve")},
+    }
+
+
+def _stages(seen: Shots, trace: Trace) -> dict[str, torch.Tensor]:
+    stages = {
+        "1_original": seen.images,
+        "2_mask": seen.masks[:, None],
+        "3_sent": trace.exchange.sent * trace.exchange.handshake.agreed.item(),
+        "4_received": trace.server.received,
+        "5_painted_area": (trace.server.restored != trace.server.received).any(1, keepdim=True),
+        "6_restored": trace.server.restored,
+        "7_eve": trace.eve.restored,
+    }
+    return {name: pictures[0].float().cpu() for name, pictures in stages.items()}
+
+
+def send_scene(
+    images: Sequence[Path | str],
+    database: Database,
+    toolkit: Toolkit,
+    conditions: Conditions | None = None,
+    scheme: str = "hardened",
+    size: int = PHOTO_SIZE,
+) -> Outcome:
+    """One image for each device, shrunk so that no side exceeds `size`.
+
+    The frame's seed also depends on the images, so two scenes never meet the same fading, or the same key.
+    """
+    if not 1 <= len(images) <= MAX_DEVICES:
+        raise ValueError(f"a scene takes 1 to {MAX_DEVICES} images, not {len(images)}")
+    if not database:
+        raise ValueError("the database is empty: enrol something first")
+    photos, conditions = with_masks([Path(image) for image in images]), conditions or Conditions()
+    views = read_photos(photos, size, toolkit.segmenter.masks, toolkit.always_segments)
+    schemes, shots = (
+        Schemes([scheme], toolkit, database, conditions.seed),
+        [Shots.of([view], toolkit.device) for view in views],
+    )
+    scene = fingerprint(*(tensor for view in views for tensor in (view.image, view.mask)))
+    frame = conditions.frame(scene, scheme, toolkit.choices, [(entry.name, entry.captions) for entry in database])
+    traces = run(schemes.prepare(shots)[scheme], shots, frame)
+
+    verdict, names = traces[0].verdict, {NOBODY: None} | {index: entry.name for index, entry in enumerate(database)}
+    devices = [
+        _device_record(photo.image, seen, trace, frame)
+        for photo, seen, trace in zip(photos, shots, traces, strict=True)
+    ]
+    shared = {
+        name: [device.pop(name) for device in devices] for name in ("key_ledger", "constraints_met", "channel_uses")
+    }
+    record = {
+        "scheme": scheme,
+        "decision": DECISIONS[int(verdict.decisions)] if verdict else "clear",
+        "identity": names[int(verdict.named)] if verdict else None,
+        "best_match": verdict and {"identity": names[int(verdict.identities)], "score": float(verdict.scores)},
+        "captions": {party: [trace.captions[party][0] for trace in traces] for party in traces[0].captions},
+        "devices": devices,
+        "key_channel": key_channel(conditions.channel),
+        "key_ledger": shared["key_ledger"],
+        "constraints": {"limits": vars(conditions.constraints), "met": shared["constraints_met"]},
+        "channel_uses": {
+            name: sum(uses[name] for uses in shared["channel_uses"]) for name in shared["channel_uses"][0]
+        },
+        "masks": mask_source(photos, toolkit),
+        "models": schemes.models(),
+    }
+    return Outcome(record, [_stages(seen, trace) for seen, trace in zip(shots, traces, strict=True)])

@@ -1,0 +1,100 @@
+"""The sentences on which text transceivers are trained, and their journey through the radio."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+
+from channels import Reception
+from channels.seeds import torch_stream
+from keygen.raw import raw_key
+from models.precision import autocast
+from models.text_codec import SENDERS, TOKENS, TextEncoder, TokenReader
+from sim.air import Air
+from sim.progress import track
+
+_DECOYS = 512
+
+
+@dataclass(frozen=True)
+class Messages:
+    """Sentences on their way: their token ids and symbols, who sent each, their radio and the server's keys."""
+
+    ids: torch.Tensor
+    symbols: torch.Tensor
+    senders: torch.Tensor
+    air: Air
+    server_key: torch.Tensor
+
+
+def modulated(
+    encoder: TextEncoder,
+    ids: torch.Tensor,
+    features: torch.Tensor,
+    senders: torch.Tensor,
+    conditions: tuple[str, float],
+    seed: int,
+    encrypted: bool = True,
+) -> Messages:
+    """Probe, then encode each sentence under its own key. If not `encrypted`, every key is the public all-ones one."""
+    air = Air.draw(conditions[0], len(ids), seed, place=ids.device)
+    probes = air.keys.probe(conditions[1])
+    device_key, server_key = (
+        raw_key(estimate).to(ids.device) | (not encrypted) for estimate in (probes.device, probes.server)
+    )
+    return Messages(ids, encoder.modulate(features.float(), device_key, senders), senders, air, server_key)
+
+
+class Corpus:
+    """Captions in which some tokens are swapped for random ones, so that the codec learns all of T5's vocabulary."""
+
+    def __init__(
+        self, encoder: TextEncoder, texts: Sequence[str], sentences: int, seed: int, encrypted: bool = True
+    ) -> None:
+        self.encoder, self._encrypted = encoder, encrypted
+        rng, captions, device = (
+            torch_stream(seed, "corpus", len(texts)),
+            encoder.tokenize(texts).cpu(),
+            encoder.t5.device,
+        )
+        ids = captions[torch.randint(len(captions), (sentences,), generator=rng)]
+        vocabulary = encoder.t5.config.vocab_size
+        # Rare tokens (the nouns and colours) are swapped most. Low ids, which T5 gives to common words, replace them.
+        # In every fourth sentence all are swapped.
+        rarity = (1 - 4 * captions.flatten().bincount(minlength=vocabulary) / len(captions)).clamp(min=0.15)
+        share = 0.8 * torch.rand(len(ids), 1, generator=rng) ** 2 + 9.0 * (torch.arange(len(ids))[:, None] % 4 == 0)
+        swapped = (torch.rand(ids.shape, generator=rng) < share * rarity[ids]) & (ids > encoder.tokenizer.eos_token_id)
+        commonness = (torch.arange(vocabulary) + 3000.0).reciprocal()
+        commonness[encoder.tokenizer.all_special_ids] = commonness[len(encoder.tokenizer) :] = 0
+        ids[swapped] = commonness.multinomial(ids.numel(), replacement=True, generator=rng).view_as(ids)[swapped]
+
+        self.ids = ids.to(device)
+        self.features = torch.cat([encoder.features(part).half() for part in track(self.ids.split(64), "Reading")])
+        counts = ids[~swapped].bincount(minlength=vocabulary) + swapped.sum() * commonness / commonness.sum() + 0.01
+        self.prior = (counts / counts.sum()).to(device)
+        by_position = torch.stack([column.bincount(minlength=vocabulary) for column in ids.T]) / len(ids)
+        self.no_signal_loss = float(torch.special.entr(by_position).sum() / TOKENS)
+
+    def send(self, count: int, conditions: tuple[str, float], seed: int) -> Messages:
+        """Random sentences from random devices."""
+        chosen, senders = torch.randint(len(self.ids), (count,)), torch.randint(SENDERS, (count,)).to(self.ids.device)
+        return modulated(
+            self.encoder, self.ids[chosen], self.features[chosen], senders, conditions, seed, self._encrypted
+        )
+
+    def cross_entropy(self, logits_of: Callable[[torch.Tensor], torch.Tensor], ids: torch.Tensor) -> torch.Tensor:
+        """Eq. 17 over the batch's own tokens and some decoys, corrected for how likely each was to be among them."""
+        decoys = torch.randint(len(self.prior), (_DECOYS,), device=ids.device)
+        candidates, position = torch.cat([ids.flatten(), decoys]).unique(return_inverse=True)
+        included = -torch.expm1(-(ids.numel() * self.prior[candidates] + _DECOYS / len(self.prior)))
+        with autocast(ids.device):
+            logits = logits_of(candidates).float() - included.log()
+        return F.cross_entropy(logits.flatten(0, -2), position[: ids.numel()])
+
+    def reading_loss(self, reader: TokenReader, heard: Reception, sent: Messages) -> torch.Tensor:
+        """A reader with no decryptor is given no key."""
+        key = None if reader.decryptor is None else sent.server_key
+        return self.cross_entropy(
+            lambda candidates: reader(heard.symbols, heard.error_variance, key, sent.senders, candidates), sent.ids
+        )

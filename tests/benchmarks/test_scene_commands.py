@@ -1,0 +1,148 @@
+"""The benchmarks that run whole scenes, on a few small ones."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from doubles import results, semveil
+
+import sim.attacks.games
+import sim.finetuning
+import sim.information
+from sim.claims import claim_rows
+
+FIG7 = ["scheme", "channel", "snr_db", "party", "region"]
+QUICK = ("--captioner", "doubles:Colours")
+
+
+@pytest.fixture(scope="module")
+def scenes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rendered") / "scenes"
+    semveil("render", "--identities", "3", "--views", "4", "--out", folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sim.finetuning, "_STEPS_PER_IDENTITY", 1)
+
+
+def test_jscc_fig7_and_detection_with_the_real_models(scenes, tmp_path):
+    shutil.copytree(scenes, "scenes")
+    semveil("jscc", "--data", "scenes", "--snr-db", "0", "10", "--out", "j")
+    codec = results(tmp_path / "j", ["channel", "snr_db"], ["jscc"])["awgn"]
+    assert 20 < codec[0, "psnr_db"] < codec[10, "psnr_db"] - 2
+    assert codec[0, "symbols_per_value"] == pytest.approx(1 / 48)
+
+    semveil("fig7", "--data", "scenes", "--snr-db", "15", "--channel", "awgn", "tdl-a", "--out", "f")
+    quality = results(tmp_path / "f", FIG7, ["fig7", "recovery_baselines"])
+    hardened, paper, baseline = (quality[scheme, "awgn", 15] for scheme in ("hardened", "paper", "deepjscc"))
+    for scheme in (hardened, paper):
+        psnr_db = scheme[:, "privacy", "psnr_db"]
+        assert (
+            max(psnr_db[["eve", "mean_fill", "wrong_identity"]])
+            < psnr_db["server"]
+            < baseline["eve", "privacy", "psnr_db"]
+        )
+        assert scheme["eve", "privacy", "object_share_sent"] == 0
+    assert quality["deepjscc", "tdl-a", 15, "server", "full", "psnr_db"] < baseline["server", "full", "psnr_db"]
+    assert baseline["eve", "privacy", "unmasked_rate"] == 1
+    assert (tmp_path / "f/contact_sheet.png").exists()
+    assert json.loads((tmp_path / "f/run.json").read_text())["key_channels"] == {"awgn": "rayleigh", "tdl-a": "tdl-a"}
+
+    semveil("detection", "--data", "scenes", "--snr-db", "15", "--out", "d")
+    detected = results(tmp_path / "d", ["scheme", "channel", "snr_db", "devices"], ["detection"])[:, "awgn", 15, 1]
+    assert detected["paper", "id_accuracy"] == paper["server", "privacy", "id_accuracy"]
+    assert detected[:, "miss_rate"].tolist() == [0, 0]
+    assert len(detected[:, "false_alarm_rate"]) == 2
+
+    next(tmp_path.glob("scenes/*/view0.png")).unlink()
+    with pytest.raises(SystemExit, match="other settings or inputs"):
+        semveil("jscc", "--data", "scenes", "--snr-db", "0", "10", "--out", "j")
+
+
+def test_fig8_fig9_and_the_claims_that_follow(scenes, tmp_path, monkeypatch):
+    monkeypatch.setattr(sim.information, "_STEPS", 11)
+    shared = ("--data", scenes, *QUICK)
+    semveil("fig7", *shared, "--scheme", "paper", "--snr-db", "12", "--out", "7")
+    semveil("fig8", *shared, "--out", "8")
+    references = results(tmp_path / "8", ["refs_per_identity", "party", "step"], ["fig8"])
+    assert references[3, "server", 2, "psnr_db"] > references[0, "eve", 0, "psnr_db"]
+    assert len(references.xs("loss", level="metric")) == 6
+
+    flags = "--snr-db 6 12 --gamma 0.3 --training-identities 4 --steps-scale 0.002 --frames 1 --out 9"
+    semveil("fig9", *shared, *flags.split())
+    text = results(tmp_path / "9", ["snr_db", "party", "cipher", "gamma", "measured_at"], ["fig9"]).reset_index()
+    assert set(text.query("metric == 'mi_bits'")["measured_at"]) == {"ciphertext", "decrypted"}
+    assert text.query("metric == 'kdr' and party == 'device'")["value"].tolist() == pytest.approx(
+        [0.205, 0.110], abs=3e-3
+    )
+
+    semveil("claims", "--results", "7", "8", "9", "--out", "c")
+    results(tmp_path / "c", ["claim", "paper", "verdict"], ["claims"])
+    claims = pd.read_csv("c/results.csv").set_index("metric")
+    assert claims["claim"].unique().tolist() == [f"C{n}" for n in range(1, 15)]
+    assert (claims["verdict"]["eve_kdr"], claims["verdict"]["psnr_over_deepjscc_db"]) == (
+        "reproduced",
+        "not testable here",
+    )
+
+    tables = {f"fig{n}": pd.read_csv(f"{n}/results.csv") for n in (7, 8, 9)}
+    server, eve = tables["fig7"].query("metric == 'lpips' and region == 'privacy' and party in ['server', 'eve']").index
+    for ours, expected in ((0.51, "reproduced"), (0.53, "not reproduced")):
+        tables["fig7"].loc[[server, eve], "value"] = ours, 1.0
+        (row,) = (row for row in claim_rows(tables) if row["metric"] == "region_lpips_gain")
+        assert (row["value"], row["verdict"]) == (pytest.approx(1 - ours), expected)
+
+
+def test_leakage_and_the_bill_on_photos_with_no_masks(scenes, tmp_path, monkeypatch):
+    monkeypatch.setattr(sim.attacks.games, "_ROUND_PIXELS", 24 * 128 * 128)
+    shutil.copytree(scenes, "scenes", ignore=shutil.ignore_patterns("*.mask.png"))
+    shared = ("--data", "scenes", "--segmenter", "doubles:Middle", *QUICK)
+    semveil(
+        "leakage", *shared, "--scheme", "paper", "--attack", "own_key", "doubles:Coin", "--trials", "24", "--out", "l"
+    )
+    leaks = results(tmp_path / "l", ["scheme", "attack", "control", "chance", "verdict"], ["leakage"]).reset_index()
+    assert leaks.query("control == 'true_key'")["verdict"].tolist() == ["leak"]
+    assert "doubles:Coin_noiseless" in set(leaks["attack"])
+    assert json.loads(Path("l/run.json").read_text())["masks"] == "automatic (doubles:Middle)"
+
+    semveil("bill", *shared, "--recoverer", "doubles:Grey", "--frames", "1", "--out", "b")
+    bill = results(tmp_path / "b", ["scheme", "key", *FIG7[1:]], ["bill"])[:, :, "awgn", 12]
+    uses = bill[:, "secret", "server", "full", "channel_uses"]
+    assert 1024 == uses["deepjscc"] < uses["paper"] < uses["encrypted"] < uses["hardened"]
+    eve = bill["encrypted", :, "eve", "full", "psnr_db"]
+    assert eve["exposed"] == pytest.approx(bill["encrypted", "exposed", "server", "full", "psnr_db"], abs=0.5)
+    assert eve["secret"] < eve["exposed"] - 8
+
+
+def test_the_papers_preset_on_tiny_models(scenes, tiny_qwen, tiny_stable_diffusion, tiny_alexnet, monkeypatch):
+    monkeypatch.setattr(sim.finetuning, "_LATENT_STEPS_PER_IDENTITY", 1)
+    models = ("--captioner", tiny_qwen, "--recoverer", tiny_stable_diffusion, "--lpips", tiny_alexnet)
+    semveil("fig7", "--preset", "paper", *models, "--data", scenes, "--scheme", "paper", "--snr-db", "12", "--out", "p")
+    quality = results(Path("p"), FIG7, ["fig7"])["paper", "awgn", 12]
+    assert quality["server", "privacy", "psnr_db"] != quality["public_true_caption", "privacy", "psnr_db"]
+    used = json.loads(Path("p/run.json").read_text())["models"]
+    assert [used[role] for role in ("captioner", "paper recovery", "LPIPS")] == list(map(str, models[1::2]))
+
+
+def test_a_sweep_sent_to_a_worker_needs_no_file_and_no_captioner(scenes, tmp_path, monkeypatch):
+    cloudpickle = pytest.importorskip("cloudpickle")
+    from doubles import Colours
+
+    from models.store import SHIPPED
+    from sim import Choices, Study, Toolkit
+
+    shutil.copytree(SHIPPED, "weights")
+    toolkit = Toolkit(Choices(weights=Path("weights")), "cpu", captioner=Colours)
+    sweep = Study.open(toolkit, scenes).quality(["hardened", "paper"])
+    here, parcel = sweep.run(["awgn"], [12])[0], cloudpickle.dumps(sweep)
+    shutil.rmtree("weights")
+    monkeypatch.setenv("SEMVEIL_CACHE", str(tmp_path / "empty"))
+    monkeypatch.delattr(Colours, "caption")
+    assert cloudpickle.loads(parcel).run(["awgn"], [12])[0] == here
+    assert not list(Path("empty").glob("*/*"))
+    assert len(parcel) < 80e6

@@ -1,0 +1,56 @@
+import pandas as pd
+import pytest
+import torch
+from doubles import Coin, Colours
+
+import sim.attacks.games
+from channels import Reception
+from keygen import Rotation
+from sim import SUITE, Entrant, Study, Toolkit
+from sim.statistics import Estimate
+from sim.sweeps.leakage import verdict
+
+
+@pytest.fixture(autouse=True)
+def short_rounds(monkeypatch):
+    monkeypatch.setattr(sim.attacks.games, "_ROUND_PIXELS", 48 * 128 * 128)
+
+
+def test_every_planted_leak_is_caught_and_hardened_shows_none(study):
+    table = pd.DataFrame(study.audit(attacks=SUITE | {"coin": Entrant(Coin)}, trials=48))
+    planted = table[table["control"] != ""].set_index(["attack", "control"])["verdict"]
+    assert set(planted.index.get_level_values("control")) == {"no_cipher", "phase_mask", "reused_nonce", "true_key"}
+    assert set(planted.drop("coin")) == {"leak"}
+    assert planted["coin", "no_cipher"] == "inconclusive"
+    assert set(table[table["control"] == ""]["verdict"]) == {"inconclusive"}  # So few trials prove nothing.
+    assert set(table["chance"]) == {0.25, 0.5}
+
+
+class Blockwise:
+    """Rotates each quarter by itself, which leaves the quarters' energies."""
+
+    def encrypt(self, symbols, keys):
+        return torch.cat([Rotation().encrypt(part, keys) for part in symbols.chunk(4, 1)], 1)
+
+    def decrypt(self, heard, keys):
+        parts = [
+            Rotation().decrypt(Reception(part, heard.error_variance[:, :1]), keys) for part in heard.symbols.chunk(4, 1)
+        ]
+        return Reception(torch.cat([part.symbols for part in parts], 1), heard.error_variance)
+
+
+def test_a_blockwise_rotation_is_caught(study):
+    leaky = Study(Toolkit(device="cpu", captioner=Colours, cipher=Blockwise), study.population, study.conditions)
+    rows = leaky.audit(["encrypted"], {name: SUITE[name] for name in ("magnitudes", "symbols")}, trials=48)
+    found = {row["attack"]: row["verdict"] for row in rows if row["scheme"] == "encrypted"}
+    assert (found["magnitudes"], found["symbols"]) == ("leak", "inconclusive")
+
+
+@pytest.mark.parametrize(("low", "high", "caught", "expected"), [
+    (0.11, 0.12, False, "leak"),
+    (0.09, 0.12, True, "no leak found"),
+    (0.09, 0.12, False, "inconclusive"),
+    (0.09, 0.14, True, "inconclusive"),
+])  # fmt: skip
+def test_verdicts(low, high, caught, expected):
+    assert verdict(Estimate(0.115, low, high, 2000), 0.1, caught) == expected

@@ -1,0 +1,79 @@
+"""What each party must not depend on."""
+
+from dataclasses import fields, is_dataclass, replace
+
+import pytest
+import torch
+from doubles import Colours
+
+from channels.seeds import torch_stream
+from models.store import own_state
+from sim import Conditions, Toolkit
+from sim.database import enrol
+from sim.protocol import overhear, run
+from sim.scenes.evaluation import Shots
+from sim.schemes.catalog import Schemes
+
+USUAL = Conditions(snr_db=15)
+pytestmark = pytest.mark.parametrize("name", ["paper", "hardened"])
+
+
+@pytest.fixture(scope="module")
+def worlds(study):
+    """The schemes with the usual database, and with another."""
+    toolkit = Toolkit(device="cpu", captioner=Colours)
+    other = enrol([subject.enrolled() for subject in study.population.others[:2]], toolkit)
+    return study.schemes(["paper", "hardened"], fine_tuning_steps=2), Schemes(
+        ["paper", "hardened"], toolkit, other, fine_tuning_steps=2
+    )
+
+
+def networks(part):
+    """The trained networks that a party holds, however deep."""
+    part = getattr(part, "__self__", part)
+    part = getattr(part, "denoiser", part)
+    if isinstance(part, torch.nn.Module):
+        return [part]
+    return [one for item in fields(part) for one in networks(getattr(part, item.name))] if is_dataclass(part) else []
+
+
+def weights(*parties):
+    return torch.cat(
+        [tensor.flatten() for party in parties for one in networks(party) for tensor in own_state(one).values()]
+    )
+
+
+def test_the_database_reaches_neither_edge_weights_nor_eves(worlds, name):
+    first, second = (world[name] for world in worlds)
+    assert torch.equal(weights(first.device, first.eve), weights(second.device, second.eve))
+    assert torch.equal(weights(first.receiver), weights(second.receiver)) == (name == "hardened")
+
+
+def test_nothing_under_the_mask_reaches_the_symbols_or_a_receiver(worlds, shots, name):
+    """The reports do depend on the object, so a mark too small to change the caption or the match is added."""
+    seen = Shots(shots[0].images[:4], shots[0].masks[:4])
+    mark = seen.masks & (torch.rand(seen.masks.shape, generator=torch_stream(0)) < 0.002)
+    marked = Shots(torch.where(mark[:, None], 1 - seen.images, seen.images), seen.masks)
+    (plain,), (changed,) = (run(worlds[0][name], [one], USUAL) for one in (seen, marked))
+    assert mark.any((1, 2)).all()
+    assert torch.equal(plain.exchange.messages["picture"], changed.exchange.messages["picture"])
+    assert torch.equal(plain.server.restored, changed.server.restored)
+
+
+def test_eves_output_depends_on_her_intercept_alone(worlds, shots, name):
+    def output(eve):
+        captions = eve.read(intercept)
+        return captions, eve.restore(intercept, captions, torch_stream(0)).restored.tolist()
+
+    first, second = (world[name] for world in worlds)
+    seen = [Shots(shots[0].images[:2], shots[0].masks[:2])]
+    with torch.no_grad():
+        (exchange,) = first.exchange(seen, USUAL).exchanges
+        intercept = overhear(exchange, 0, USUAL)
+        before = output(first.eve)
+        exchange.handshake.server.logical_not_()
+        second.exchange(seen, replace(USUAL, seed=1))
+        for network in networks(second.receiver) + networks(second.server):
+            for tensor in own_state(network).values():
+                tensor.zero_()
+        assert output(second.eve) == before == output(first.eve)
