@@ -1,4 +1,4 @@
-"""A compact description of how an object looks: the signs of its DINOv2 features, and its colours."""
+"""How an object looks, in a few bytes: the signs of its DINOv2 features, its colours, and its exact shades."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +14,10 @@ from models.crops import Window
 from models.hub import load_pretrained
 from models.precision import fast_dtype
 
-_SIGN_BYTES, _COLOUR_BYTES = 48, 32
-DESCRIPTOR_BYTES = _SIGN_BYTES + _COLOUR_BYTES
+_SIGN_BYTES, _COLOUR_BYTES, _SHADES, _SHADE_LEVELS = 48, 32, 24, 12
+DESCRIPTOR_BYTES = _SIGN_BYTES + _COLOUR_BYTES + 2 * _SHADES
 _SIDE = 140
+_WEIGHTS = (0.4, 0.42, 0.18)  # Of signs, colours and shades. Shades tell look-alikes apart, but change with the light.
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), 0.226
 
 
@@ -27,6 +28,14 @@ def _colours(plates: torch.Tensor) -> np.ndarray:
     evened = (colours * (0.55 / brightness.clamp(min=0.02)) ** 0.7).clamp(0, 1)
     levels = (15 * colour_histogram(torch.cat([evened, inside], 1)[..., ::2, ::2])).round().byte().cpu().numpy()
     return levels[:, 0::2] << 4 | levels[:, 1::2]
+
+
+def _shades(plates: torch.Tensor) -> np.ndarray:
+    """The fullest bins of a fine histogram, each as 11 bits of index and 5 of value."""
+    inside = torch.cat([plates[:, :3], plates[:, 3:] ** 4], 1)
+    values, bins = colour_histogram(inside[..., ::2, ::2], _SHADE_LEVELS).topk(_SHADES)
+    levels = (31 * values / values[:, :1].clamp(min=1e-6)).round().long()
+    return (bins << 5 | levels).cpu().numpy().astype("<u2").view(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -53,12 +62,20 @@ class Describer:
         weights = F.avg_pool2d(plates[:, 3:], self._network.config.patch_size).flatten(1)
         features = F.normalize(states[:, 0]) + F.normalize((states[:, 1:] * weights[..., None]).sum(1))
         signs = np.packbits((features[:, : 8 * _SIGN_BYTES] > 0).cpu().numpy(), axis=1)
-        return [row.tobytes() for row in np.concatenate([signs, _colours(plates)], 1)]
+        return [row.tobytes() for row in np.concatenate([signs, _colours(plates), _shades(plates)], 1)]
 
 
 def descriptor_features(descriptors: Sequence[bytes]) -> torch.Tensor:
-    """Unit vectors whose products weigh shape and colour alike."""
+    """Unit vectors, whose products say how alike two objects look."""
     raw = np.frombuffer(b"".join(descriptors), np.uint8).reshape(-1, DESCRIPTOR_BYTES)
-    signs, colours = np.unpackbits(raw[:, :_SIGN_BYTES], axis=1) - 0.5, raw[:, _SIGN_BYTES:]
-    parts = (signs, np.concatenate([colours >> 4, colours & 15], 1))
-    return torch.cat([F.normalize(torch.from_numpy(part).float()) for part in parts], 1) * 0.5**0.5
+    signs, colours, packed = np.split(raw, [_SIGN_BYTES, _SIGN_BYTES + _COLOUR_BYTES], 1)
+    fullest, shades = packed.copy().view("<u2"), np.zeros((len(raw), 2**11))
+    np.put_along_axis(shades, fullest >> 5, fullest & 31, 1)
+    parts = (np.unpackbits(signs, axis=1) - 0.5, np.concatenate([colours >> 4, colours & 15], 1), shades)
+    return torch.cat(
+        [
+            F.normalize(torch.from_numpy(part).float()) * weight**0.5
+            for part, weight in zip(parts, _WEIGHTS, strict=True)
+        ],
+        1,
+    )

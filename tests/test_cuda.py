@@ -121,3 +121,22 @@ def test_jscc_matches_the_cpu(tmp_path):
 
 def test_the_stock_baselines_agree_with_ours(tmp_path):
     assert len(values(speed, "--case kdr_point ofdm_link --repeats 1", tmp_path)["speedup"]) == 2
+
+
+def test_an_encrypted_picture_crosses_the_link_as_on_the_cpu():
+    from sim import Conditions, Toolkit
+    from sim.metrics import psnr_db
+    from sim.protocol import run
+    from sim.scenes.evaluation import Shots
+    from sim.schemes.building import unmasked_scheme
+
+    images = torch.nn.functional.interpolate(
+        torch.rand(64, 3, 8, 8, generator=torch.Generator().manual_seed(0)), 128, mode="bilinear"
+    )
+    scores = []
+    for device in ("cpu", "cuda"):
+        shots = Shots(images.to(device), images[:, 0].to(device) > 0.5)
+        (trace,) = run(unmasked_scheme(Toolkit(device=device), encrypted=True), [shots], Conditions())
+        assert trace.server.restored.device.type == device
+        scores.append([psnr_db(party.restored, shots.images).mean().item() for party in (trace.server, trace.eve)])
+    assert scores[1] == pytest.approx(scores[0], abs=0.15)

@@ -23,7 +23,7 @@ def draw_contact_sheets(sheets: Mapping[Point, Sheet], folder: Path, note: str) 
                     axes.imshow(images[scene].permute(1, 2, 0).numpy())
                     axes.set(xticks=[], yticks=[], title=title.capitalize() if scene == 0 else "")
                     text = "".join(
-                        letter if letter < "\u0250" else "?" for letter in captions[scene]
+                        letter if " " <= letter < "\u007f" else "?" for letter in captions[scene]
                     )  # The font's range.
                     axes.set_xlabel(textwrap.fill(text, 32, max_lines=3), fontsize=7)
             save(figure, folder / ("contact_sheet" + f"_{scheme}" * bool(number)), note)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 import torch.nn.functional as F
 
-from models.crops import Window
+from models.crops import Window, dilate
 from models.descriptor import descriptor_features
 from models.identifier import match_scores
 from models.masking import cut_out
@@ -13,7 +13,7 @@ from sim.attacks.knowledge import Attack, Knowledge
 from sim.database import padded
 from sim.parties.intercept import Intercept
 
-_OUTLINE_SIDE = 24
+_OUTLINE_SIDE, _BORDER, _BATCH = 24, 1, 16
 
 
 class Surrogate:
@@ -49,28 +49,34 @@ class Silhouette:
         return match_scores(_outlines(list(holes)).flatten(1)[:, None], self._known)
 
 
+def _focus(hole: torch.Tensor) -> torch.Tensor:
+    """Where to look for the object: at its hole and what borders it, or else in the middle of the picture."""
+    if hole.any():
+        return dilate(hole[None], _BORDER)[0]
+    down, across = (torch.linspace(-1, 1, side, device=hole.device).square() for side in hole.shape)
+    return down[:, None] + across < 0.5
+
+
 class Reidentification:
-    """Describe the middle of the decoded picture, and match it with the gallery's photos, whole and with a hole."""
+    """Describe the decoded picture as a device would, and match it with the gallery's photos, whole and with a hole."""
 
     def learn(self, knowledge: Knowledge) -> None:
         self._knowledge, views = knowledge, [view for entry in knowledge.gallery for view in entry.views]
-        forms = ([view.image for view in views], [cut_out(view.image[None], view.mask[None])[0] for view in views])
-        self._known = torch.cat([padded(self._features(pictures), knowledge.gallery) for pictures in forms], 1)
+        whole = self._features([view.image for view in views], [torch.zeros_like(view.mask) for view in views])
+        holed = self._features(
+            [cut_out(view.image[None], view.mask[None])[0] for view in views], [view.mask for view in views]
+        )
+        self._known = torch.cat([padded(features, knowledge.gallery) for features in (whole, holed)], 1)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
         eve = self._knowledge.eve
-        heard = eve.picture(intercept)
-        pictures = eve.receiver.decode(heard.symbols, heard.error_variance, intercept.size)
-        return match_scores(self._features(list(pictures))[:, None], self._known)
+        pictures, holes = eve.receiver.look(eve.picture(intercept), intercept.size)
+        return match_scores(self._features(list(pictures), list(holes))[:, None], self._known)
 
-    def _features(self, pictures: Sequence[torch.Tensor]) -> torch.Tensor:
-        def middle(picture: torch.Tensor) -> torch.Tensor:
-            down, across = (torch.linspace(-1, 1, side, device=picture.device).square() for side in picture.shape[1:])
-            return down[:, None] + across < 0.5
-
-        parts = [pictures[start : start + 16] for start in range(0, len(pictures), 16)]
-        describe = self._knowledge.describer.describe
-        return descriptor_features([item for part in parts for item in describe(part, [middle(p) for p in part])])
+    def _features(self, pictures: Sequence[torch.Tensor], holes: Sequence[torch.Tensor]) -> torch.Tensor:
+        describe, masks = self._knowledge.describer.describe, [_focus(hole) for hole in holes]
+        parts = (slice(start, start + _BATCH) for start in range(0, len(pictures), _BATCH))
+        return descriptor_features([item for part in parts for item in describe(pictures[part], masks[part])])
 
 
 GALLERY_ATTACKS: dict[str, type[Attack]] = {

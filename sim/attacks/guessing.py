@@ -28,7 +28,9 @@ class KeyGuesser:
         _, server, heard = map(_pairs, collect(plan, _REHEARSALS, seed, eve_snr_db, with_eve=True))
         by_mode = heard.movedim(-1, 0)
         self._weights = torch.linalg.lstsq(by_mode, server.T[..., None]).solution
-        self._spread = (by_mode @ self._weights).abs().square().mean((1, 2)).div(2).sqrt()
+        # The samples have unit variance, so her error tells her estimate's spread far better than its own sample does.
+        error = (by_mode @ self._weights - server.T[..., None]).abs().square().mean((1, 2)) / 2
+        self._spread = (1 - error).clamp(min=1e-4).sqrt()
         sizes = [group.count // 2 for group in plan.groups]
         self._correlations = [min(float(part.mean()), 0.99999) for part in self._spread.split(sizes)]
 

@@ -1,9 +1,14 @@
+import time
+from itertools import count
+
 import pandas as pd
 import pytest
 import torch
 
 from benchmarks import speed
+from benchmarks.kaira_runner import race
 from channels.backend import BACKEND
+from channels.seeds import torch_stream
 from sim.command import run_command
 from sim.sweeps.speed_cases import kdr_sweep, ofdm_link
 
@@ -34,3 +39,11 @@ def test_a_link_that_is_one_decibel_off_is_caught(monkeypatch):
 def test_bad_flags_are_refused(flags, cause):
     with pytest.raises(SystemExit, match=cause):
         run_command(speed.Command, "speed", flags)
+
+
+def test_our_side_of_the_race_with_kaira_learns(monkeypatch):
+    monkeypatch.setattr(time, "process_time", count().__next__)  # Each step takes one tick.
+    pictures = torch.nn.functional.interpolate(torch.rand(8, 3, 4, 4, generator=torch_stream(0)), 128, mode="bilinear")
+    curve = race({"training": (255 * pictures).byte(), "test": list(pictures[:2])}, "semveil", 20, 10, 0)
+    assert [spent for spent, _ in curve] == list(range(2, 21, 2))
+    assert sum(curve[-1][1]) > sum(curve[0][1]) + 2

@@ -55,9 +55,11 @@ def test_the_rotation_costs_no_quality_on_awgn(scheme, shots):
     def mean_db(variant):
         frames = [variant.exchange(shots, USUAL.frame(n)) for n in range(2)]
         exchanges = [one for frame in frames for one in frame.exchanges]
-        return torch.cat(
-            [psnr_db(scheme.receiver.look(one.received, one.size)[0], one.sent) for one in exchanges]
-        ).mean()
+        return (
+            torch.cat([psnr_db(scheme.receiver.look(one.received, one.size)[0], one.sent) for one in exchanges])
+            .mean()
+            .item()
+        )
 
     assert mean_db(scheme) == pytest.approx(mean_db(CONTROLS["no_cipher"](scheme)), abs=0.1)
 

@@ -12,9 +12,10 @@ from sim.database import Database, padded
 from sim.parties.hardened.packets import Report
 from sim.perception import CachedDescriber
 
-_CAPTION_WEIGHT = 0.1
-_MISSED, _UNNAMED = 0.002, 0.02  # The shares of private scenes expected below each threshold.
+_CAPTION_WEIGHT = 0.01  # A captioner words one object differently from view to view, so captions only break ties.
+_MISSED, _UNNAMED = 0.005, 0.02  # The shares of private scenes expected below each threshold.
 _LEAST_SPREAD = 0.035  # References taken in one sitting agree better than later views will.
+_COPY = 0.985
 _USUAL_SCORE = 0.6  # Of two photos of one object. It stands in where no identity has a second reference.
 
 
@@ -26,37 +27,42 @@ def report_features(reports: Sequence[Report], identifier: Identifier) -> torch.
     return torch.cat([words, looks], 1)
 
 
+def _agreement(features: torch.Tensor) -> torch.Tensor:
+    """How well each of one identity's references matches its others. A copy of a photo says nothing, and is skipped."""
+    products = features @ features.T
+    scores = products.masked_fill(products > _COPY, -torch.inf).amax(1)
+    return scores[scores.isfinite()]
+
+
+def _thresholds(agreements: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
+    """Student's prediction bounds on a true match's score, lowered for an identity whose references agree worse."""
+    scores = torch.cat(list(agreements))
+    if len(scores) < 2:
+        return torch.full((len(agreements),), -torch.inf), torch.full((len(agreements),), _USUAL_SCORE)
+    freedom = len(scores) / 2  # Each score comes from a pair of photos.
+    spread = max(float(scores.std()), _LEAST_SPREAD) * (1 + 1 / freedom) ** 0.5
+    low, high = (float(scores.mean()) + special.stdtrit(freedom, share) * spread for share in (_MISSED, _UNNAMED))
+    worst = torch.stack([(own if len(own) else scores).min() for own in agreements])
+    return (worst - _LEAST_SPREAD).clamp(max=low), worst.clamp(max=high).clamp(min=_USUAL_SCORE - 0.1)
+
+
 @dataclass(frozen=True)
 class Gallery:
-    """The references' features [identities, views, width], and the two thresholds that they imply."""
+    """The references' features [identities, views, width], and each identity's two thresholds.
+
+    These follow from the database: photos in changing light, or too few to judge from, get lower ones.
+    """
 
     features: torch.Tensor
-    clear_below: float
-    protect_from: float
+    clear_below: torch.Tensor
+    protect_from: torch.Tensor
 
     @classmethod
     def of(cls, database: Database, identifier: Identifier, describer: CachedDescriber) -> "Gallery":
-        """The thresholds are Student's prediction bounds on how each reference scores against its identity's others.
-
-        So photographs in changing light, or a database too small to judge from, get lower ones.
-        """
         views = [view for entry in database for view in entry.views]
         descriptors = describer.describe([view.image for view in views], [view.mask for view in views])
         captions = [caption for entry in database for caption in entry.captions]
         reports = [Report.unpack(Report(*pair).pack()) for pair in zip(captions, descriptors, strict=True)]
         features = report_features(reports, identifier)
-        groups = [part for part in features.split([len(entry.views) for entry in database]) if len(part) > 1]
-        if not groups:
-            return cls(padded(features, database), -torch.inf, _USUAL_SCORE)
-        # A copy of a photo says nothing of how a new one will score, so near-perfect scores are left out.
-        products = [part @ part.T for part in groups]
-        scores = torch.cat([table.masked_fill(table > 0.985, -1).amax(1) for table in products])
-        if len(scores := scores[scores > -1]) < 2:
-            return cls(padded(features, database), -torch.inf, _USUAL_SCORE)
-        freedom, spread = len(scores) / 2, max(float(scores.std()), _LEAST_SPREAD)
-        low, high = (
-            float(scores.mean()) + special.stdtrit(freedom, share) * spread * (1 + 1 / freedom) ** 0.5
-            for share in (_MISSED, _UNNAMED)
-        )
-        low = min(low, float(scores.min()) - _LEAST_SPREAD)
-        return cls(padded(features, database), low, max(high, low, _USUAL_SCORE - 0.1))
+        agreements = [_agreement(part) for part in features.split([len(entry.views) for entry in database])]
+        return cls(padded(features, database), *_thresholds(agreements))

@@ -40,8 +40,8 @@ class Server:
         each = match_scores(features[:, None], self.gallery.features).unflatten(0, usable.shape)
         score, identities = ((each * usable[..., None]).sum(0) / usable.sum(0).clamp(min=1)[:, None]).max(1)
         decisions = torch.full_like(identities, UNCERTAIN)
-        decisions[usable.all(0) & (each.amax((0, 2)) < self.gallery.clear_below)] = CLEAR
-        decisions[usable.any(0) & (score >= self.gallery.protect_from)] = PROTECT
+        decisions[usable.all(0) & (each.amax(0) < self.gallery.clear_below).all(1)] = CLEAR
+        decisions[usable.any(0) & (score >= self.gallery.protect_from[identities])] = PROTECT
         captions = [[report.caption for report in row] for row in reports]
         return Verdict(captions, torch.where(usable.any(0), identities, NOBODY), score, decisions)
 

@@ -1,0 +1,91 @@
+"""python -m benchmarks.kaira --python PYTHON --data DIR"""
+
+import json
+import math
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.settings import Settings
+from channels.snr import check_snr
+from sim.command import check_range, run_command
+
+_POOL = 1500
+
+
+@dataclass(frozen=True)
+class _Race:
+    """The sweep's job. Its task is an interpreter, a model and the seconds that it may train."""
+
+    data_file: Path
+    snr_db: float
+    seed: int
+
+    def __call__(self, task: tuple[str, str, float]) -> list[tuple[float, list[float]]]:
+        python, model, seconds = task
+        arguments = (
+            Path(__file__).with_name("kaira_runner.py"),
+            self.data_file,
+            model,
+            seconds,
+            self.snr_db,
+            self.seed,
+        )
+        done = subprocess.run([python, *map(str, arguments)], capture_output=True, text=True)
+        if done.returncode:
+            raise ValueError(f"{model} failed under {python}: {(done.stderr.splitlines() or ['killed'])[-1]}")
+        return list(json.loads(done.stdout.splitlines()[-1]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command(Settings):
+    """Train Kaira's DeepJSCC models against the clock, and ours for half as long, on one core each."""
+
+    python: str
+    """The Python of an environment with `pip install pykaira`."""
+    data: Path
+    """A folder of test images, such as Kodak. They are cropped to multiples of 16 pixels."""
+    minutes: float = 10.0
+    """How long each of Kaira's models trains."""
+    snr_db: float = 10.0
+
+    def run(self) -> None:
+        check_range("minutes", self.minutes, 0.001, 10_000)
+        check_snr(self.snr_db)
+        if self.scheduler:
+            raise ValueError("kaira times this machine: leave out --scheduler")
+
+        import torch
+
+        from benchmarks.kaira_runner import MODELS
+        from benchmarks.results import Run
+        from sim.scenes.files import read_image
+        from sim.scenes.folder import find_images
+        from sim.scenes.natural import natural_images
+        from sim.statistics import Estimate, clustered_mean
+
+        images, run = [read_image(path) for path in find_images(self.data)], Run("kaira", self)
+        test = [image[:, : image.shape[1] // 16 * 16, : image.shape[2] // 16 * 16] for image in images]
+        tasks = [
+            *((self.python, model, 60 * self.minutes) for model in MODELS[1:]),
+            (sys.executable, MODELS[0], 30 * self.minutes),
+        ]
+        with tempfile.TemporaryDirectory() as scratch, run.sweep() as runner:
+            race = _Race(Path(scratch, "data.pt"), self.snr_db, self.seed)
+            torch.save({"training": natural_images("public", _POOL, self.seed), "test": test}, race.data_file)
+            *theirs, ours = runner.map(race, tasks, "Training")
+        rows = []
+        for model, curve in zip((*MODELS[1:], MODELS[0]), (*theirs, ours), strict=True):
+            seconds, scores = max(curve, key=lambda check: sum(check[1]))
+            rows.append(clustered_mean(scores, range(len(scores))).row("psnr_db", case=model, baseline=model))
+            if curve is not ours:
+                level = next((spent for spent, own in ours if sum(own) >= sum(scores)), math.nan)
+                rows.append(Estimate.exact(seconds / level, 1).row("speedup", case=model, baseline=model))
+        note = f"1/48 on awgn at {self.snr_db:g} dB, on {self.data.resolve().name}; time to each model's best PSNR."
+        run.show(run.finish(rows, note), ["metric"])
+
+
+if __name__ == "__main__":
+    run_command(Command, "python -m benchmarks.kaira")
