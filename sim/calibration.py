@@ -8,7 +8,8 @@ import torch
 from channels.seeds import derive_seed
 from keygen.raw import raw_key
 from models.identifier import Identifier, Threshold, match_scores
-from models.text_codec import SENDERS, TextCodec
+from models.text_codec import TextCodec
+from models.text_layers import SENDERS
 from sim.air import Air
 from sim.progress import track
 from sim.scenes.views import REFERENCES_PER_IDENTITY

@@ -10,7 +10,8 @@ import torch
 
 from channels import Reception
 from channels.seeds import derive_seed
-from models.text_codec import SENDERS, SYMBOLS_PER_TOKEN, TOKENS, TextCodec, TextDecoder, meaning
+from models.text_codec import TextCodec, TextDecoder
+from models.text_layers import SENDERS, SYMBOLS_PER_TOKEN, TOKENS, meaning
 from sim.air import Conditions, key_channel
 from sim.database import Database
 from sim.handshake import raw_handshake

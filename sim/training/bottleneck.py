@@ -10,7 +10,8 @@ from torch import nn
 
 from models.bottleneck import Conditional, Whitener, task_loss
 from models.identifier import Identifier
-from models.text_codec import SENDERS, TextCodec, meaning
+from models.text_codec import TextCodec
+from models.text_layers import SENDERS, meaning
 from sim.fitting import Loss
 from sim.information import WIDTH
 from sim.training.conditions import PAPER_CONDITIONS

@@ -10,7 +10,8 @@ from channels import Reception
 from channels.seeds import torch_stream
 from keygen.raw import raw_key
 from models.precision import autocast
-from models.text_codec import SENDERS, TOKENS, TextEncoder, TokenReader
+from models.text_codec import TextEncoder
+from models.text_layers import SENDERS, TOKENS, TokenReader
 from sim.air import Air
 from sim.progress import track
 

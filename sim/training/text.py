@@ -10,7 +10,8 @@ from channels.seeds import derive_seed
 from keygen.raw import RAW_KEY_BITS
 from models.identifier import Identifier
 from models.precision import autocast
-from models.text_codec import TextCodec, TextDecoder, TextEncoder, TokenReader
+from models.text_codec import TextCodec, TextDecoder, TextEncoder
+from models.text_layers import TokenReader
 from sim.fitting import Loss, Schedule
 from sim.scenes.rendered import Split
 from sim.training.bottleneck import Bottleneck, Objective

@@ -10,7 +10,8 @@ from torch import nn
 from channels import Reception
 from keygen.raw import RAW_KEY_BITS
 from models.store import ModuleT, load_own_state, own_state
-from models.text_codec import SYMBOLS_PER_TOKEN, TextCodec, TextDecoder, TextEncoder
+from models.text_codec import TextCodec, TextDecoder, TextEncoder
+from models.text_layers import SYMBOLS_PER_TOKEN
 from sim.cache import Tensors, fingerprint
 from sim.fitting import Loss, Schedule, fit
 from sim.toolkit import Toolkit

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from scipy import special
 
-from models.descriptor import descriptor_features
-from models.identifier import Identifier
+from models.descriptor import CUE_WIDTHS, descriptor_features
+from models.identifier import Identifier, match_scores
 from sim.database import Database, padded
 from sim.parties.hardened.packets import Report
 from sim.perception import CachedDescriber
@@ -27,10 +27,14 @@ def report_features(reports: Sequence[Report], identifier: Identifier) -> torch.
     return torch.cat([words, looks], 1)
 
 
+def _cues(features: torch.Tensor) -> list[torch.Tensor]:
+    return list(features.split([features.shape[-1] - sum(CUE_WIDTHS), *CUE_WIDTHS], -1))
+
+
 def _agreement(features: torch.Tensor) -> torch.Tensor:
     """How well each of one identity's references matches its others. A copy of a photo says nothing, and is skipped."""
-    products = features @ features.T
-    scores = products.masked_fill(products > _COPY, -torch.inf).amax(1)
+    products = torch.stack([cue @ cue.T for cue in _cues(features)])
+    scores = products.masked_fill(products.sum(0) > _COPY, -torch.inf).amax(2).sum(0)
     return scores[scores.isfinite()]
 
 
@@ -66,3 +70,8 @@ class Gallery:
         features = report_features(reports, identifier)
         agreements = [_agreement(part) for part in features.split([len(entry.views) for entry in database])]
         return cls(padded(features, database), *_thresholds(agreements))
+
+    def scores(self, features: torch.Tensor) -> torch.Tensor:
+        """[reports, identities]. Each cue takes its own best reference, as one may share the pose and one the light."""
+        pairs = zip(_cues(features[:, None]), _cues(self.features), strict=True)
+        return torch.stack([match_scores(*pair) for pair in pairs]).sum(0)

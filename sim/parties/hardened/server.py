@@ -9,7 +9,7 @@ from channels import Reception
 from keygen.ciphers import Cipher
 from keygen.keyring import Keyring
 from keygen.sealing import Sealer
-from models.identifier import Identifier, match_scores
+from models.identifier import Identifier
 from sim.parties.hardened.matching import Gallery, report_features
 from sim.parties.hardened.packets import CLEAR_WORD, NO_REPORT, PROTECT_WORD, Report, open_sealed, send_sealed
 from sim.parties.verdict import CLEAR, NOBODY, PROTECT, UNCERTAIN, Verdict
@@ -37,7 +37,7 @@ class Server:
         ]
         usable = torch.tensor([[report.found for report in row] for row in reports])
         features = report_features([report for row in reports for report in row], self.identifier)
-        each = match_scores(features[:, None], self.gallery.features).unflatten(0, usable.shape)
+        each = self.gallery.scores(features).unflatten(0, usable.shape)
         score, identities = ((each * usable[..., None]).sum(0) / usable.sum(0).clamp(min=1)[:, None]).max(1)
         decisions = torch.full_like(identities, UNCERTAIN)
         decisions[usable.all(0) & (each.amax(0) < self.gallery.clear_below).all(1)] = CLEAR
