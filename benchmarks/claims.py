@@ -46,7 +46,7 @@ class Command(Settings, Choices):
 
     def run(self) -> None:
         from benchmarks.results import Run, read_results, read_run
-        from sim.claims import claim_rows
+        from sim.claims.verdicts import claim_rows
 
         shared = {
             item.name: getattr(self, item.name)

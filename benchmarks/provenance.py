@@ -4,8 +4,8 @@ import dataclasses
 import glob
 import hashlib
 import json
+import os
 import platform
-import sys
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -43,8 +43,8 @@ def recorded_settings(settings: Settings) -> dict[str, Any]:
 
 
 def input_hashes(settings: Settings) -> dict[str, str]:
-    """A hash of the content of each file or folder that the settings name."""
-    hashes = {}
+    """A hash of the content and layout of each file, folder or class that the settings name."""
+    hashes = plugins.source_hashes(vars(settings))
     for name, place in vars(settings).items():
         if isinstance(place, Path) and name != "out":
             found = sorted(glob.iglob("**", root_dir=place, recursive=True)) if place.is_dir() else ["."]
@@ -53,6 +53,7 @@ def input_hashes(settings: Settings) -> dict[str, str]:
                 if path.is_file() and not (
                     settings.out and path.resolve().is_relative_to(settings.out.resolve()) and place.is_dir()
                 ):
+                    digest.update(os.fsencode(path.relative_to(place)))
                     with path.open("rb") as file:
                         digest.update(hashlib.file_digest(file, "sha256").digest())
             hashes[name] = digest.hexdigest()
@@ -66,7 +67,6 @@ def versions() -> dict[str, str]:
 
 
 def code_hash() -> str:
-    """A hash of semveil's source, of its shipped weights, and of the files that hold the user's classes."""
+    """A hash of semveil's source and of its shipped weights."""
     ours = sorted(path for name in _PACKAGES for path in (Path(__file__).parents[1] / name).rglob("*.py"))
-    theirs = [Path(str(sys.modules[kind.__module__].__file__)) for kind in plugins.loaded.values()]
-    return fingerprint(*(path.read_bytes() for path in (*ours, SHIPPED / MANIFEST, *theirs) if path.is_file()))
+    return fingerprint(*(path.read_bytes() for path in (*ours, SHIPPED / MANIFEST)))

@@ -19,7 +19,7 @@ from rich.text import Text
 from benchmarks.figures.catalog import VALUE_COLUMNS, draw
 from benchmarks.provenance import code_hash, input_hashes, plain, recorded_settings, versions
 from benchmarks.settings import Settings
-from sim.cache import atomic, cache_root, fingerprint
+from sim.cache import atomic, cache_folder, fingerprint
 from sim.statistics import Row
 from sim.sweeps.runner import InProcess, Runner
 from sim.sweeps.runner_cluster import join_cluster
@@ -90,7 +90,7 @@ class Run:
 
     @cached_property
     def _journal(self) -> Journal:
-        return Journal(cache_root() / "sweeps" / fingerprint(self._record, self._versions, code_hash()))
+        return Journal(cache_folder("sweeps") / fingerprint(self._record, self._versions, code_hash()))
 
     @contextmanager
     def sweep(self) -> Iterator[Runner]:

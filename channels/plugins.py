@@ -1,12 +1,15 @@
 """A user's own class, named as `module:Class`. Only the standard library is loaded here."""
 
+import hashlib
 import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 
+_ROLES = ("channel", "quantizer", "cipher", "captioner", "segmenter", "codec", "recoverer", "attack")
 _ALIAS = "semveil_user_"
 
 loaded: dict[str, type] = {}
@@ -55,3 +58,12 @@ def load_class(spec: str, protocol: type) -> type:
     if missing := [name for name, member in members.items() if callable(member) and not hasattr(found, name)]:
         raise ValueError(f"{spec} is not a {protocol.__name__}: it has no method {', '.join(missing)}")
     return loaded.setdefault(spec, found)
+
+
+def source_hashes(settings: Mapping[str, object]) -> dict[str, str]:
+    """A hash of the file behind each `module:Class` among these settings' values."""
+    named = [settings.get(role) for role in _ROLES]
+    values = [item for value in named for item in (value if isinstance(value, tuple) else [value])]
+    specs = [item for item in values if isinstance(item, str) and is_class_name(item) and not item.startswith("rt:")]
+    files = {spec: sys.modules[load_class(spec, object).__module__].__file__ for spec in specs}
+    return {spec: hashlib.sha256(Path(file).read_bytes()).hexdigest() for spec, file in files.items() if file}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -9,8 +10,6 @@ import torch
 from cryptography.hazmat.primitives import ciphers
 
 from channels.estimation import Reception
-
-_ROUNDS = 4
 
 
 class Cipher(Protocol):
@@ -38,27 +37,30 @@ def phases(words: torch.Tensor) -> torch.Tensor:
     return torch.complex(angle.cos(), angle.sin())
 
 
-def _rounds(keys: Sequence[bytes], like: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
-    turns, ranks = keystream(keys, 2 * _ROUNDS * like.shape[1]).view(len(keys), 2, _ROUNDS, -1).permute(1, 2, 0, 3)
+def _rounds(keys: Sequence[bytes], like: torch.Tensor, count: int) -> list[tuple[torch.Tensor, torch.Tensor]]:
+    turns, ranks = keystream(keys, 2 * count * like.shape[1]).view(len(keys), 2, count, -1).permute(1, 2, 0, 3)
     # With its index in the low bits every rank is distinct, so any sorting algorithm gives the same order.
     orders = torch.from_numpy(np.sort((ranks << 31 | torch.arange(like.shape[1])).numpy()) % 2**31)
     return list(zip(phases(turns.to(like.device)), orders.to(like.device), strict=True))
 
 
+@dataclass(frozen=True)
 class Rotation:
     """A keyed unitary map of the whole message: rounds of phases, a permutation and an FFT, at a cost of n log n.
 
     White noise stays white, so a codec needs no retraining. A fade is spread evenly over the message.
     """
 
+    rounds: int = 4
+
     def encrypt(self, symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
-        for turn, order in _rounds(keys, symbols):
+        for turn, order in _rounds(keys, symbols, self.rounds):
             symbols = torch.fft.fft((symbols * turn).gather(1, order), norm="ortho")
         return symbols
 
     def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
         symbols = heard.symbols
-        for turn, order in reversed(_rounds(keys, symbols)):
+        for turn, order in reversed(_rounds(keys, symbols, self.rounds)):
             symbols = torch.empty_like(symbols).scatter(1, order, torch.fft.ifft(symbols, norm="ortho")) * turn.conj()
         return Reception(symbols, heard.error_variance.mean(1, keepdim=True).expand(symbols.shape))
 

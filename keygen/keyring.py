@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 class Keyring:
     """Hands out each HKDF subkey once. Both ends ask in the same order, once for each purpose in each frame.
 
-    A keyring cannot be saved or copied, so no run can go back to a subkey: a resumed run agrees on a new key.
+    A keyring cannot be saved or copied, so its counters cannot go back. Each end makes just one from an agreed key.
     """
 
     def __init__(self, master: bytes, device: int = 0) -> None:

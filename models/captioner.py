@@ -17,7 +17,7 @@ from models.precision import fast_dtype
 
 
 class Captioner(Protocol):
-    """Turns pictures into sentences. Its `repr` keys the caption cache, so it must show every setting."""
+    """Turns pictures into sentences. The `repr` of ours keys the caption cache, so it must show every setting."""
 
     def caption(self, images: Sequence[torch.Tensor]) -> list[str]:
         """One sentence for each image [3, height, width] in [0, 1]."""

@@ -10,6 +10,7 @@ from models.likeness import CANVAS, arrange
 from models.recovery import FRINGE_PIXELS, Recoverer
 from sim.database import Database
 from sim.parties.receiver import paint
+from sim.parties.verdict import NOBODY
 from sim.protocol import Scheme, Trace
 
 
@@ -63,6 +64,6 @@ def baseline_pictures(
         "public_true_caption": (public, trace.captions["device"], None),
     }
     if len(database) > 1:
-        ways["wrong_identity"] = (server, read, (named + 1) % len(database))
+        ways["wrong_identity"] = (server, read, named.where(named == NOBODY, (named + 1) % len(database)))
     received, hole = trace.server.received, trace.server.hole
     return {name: paint(painter, received, hole, texts, who, generator) for name, (painter, texts, who) in ways.items()}

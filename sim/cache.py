@@ -15,11 +15,11 @@ from safetensors.torch import load_file, save_file
 Tensors = dict[str, torch.Tensor]
 
 
-def cache_root() -> Path:
-    """`$SEMVEIL_CACHE`, or the user's cache folder. It holds private data, so only its owner may enter."""
-    root = Path(os.environ.get("SEMVEIL_CACHE") or platformdirs.user_cache_dir("semveil"))
-    root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return root
+def cache_folder(kind: str) -> Path:
+    """A folder in `$SEMVEIL_CACHE`, or in the user's cache. It holds private data, so only its owner may enter."""
+    folder = Path(os.environ.get("SEMVEIL_CACHE") or platformdirs.user_cache_dir("semveil"), kind)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
 
 
 def fingerprint(*parts: object) -> str:
@@ -49,7 +49,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 def cached_tensors(kind: str, key: str, make: Callable[[], Tensors]) -> Tensors:
     """The tensors stored under `key`, made and stored first if they are absent or damaged."""
-    path = cache_root() / kind / f"{key}.safetensors"
+    path = cache_folder(kind) / f"{key}.safetensors"
     try:
         return load_file(path)
     except (FileNotFoundError, SafetensorError):

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import tyro
 
+from channels import plugins
+
 if TYPE_CHECKING:
     import torch
 
@@ -57,11 +59,20 @@ def _parse(command: Any, program: str, arguments: Sequence[str] | None) -> Any:
         raise
 
 
+def _users_line(error: BaseException) -> str:
+    """Where in a user's own block the error arose, if it did."""
+    modules = {kind.__module__ for kind in plugins.loaded.values()}
+    places = [
+        (frame, line) for frame, line in walk_tb(error.__traceback__) if frame.f_globals.get("__name__") in modules
+    ]
+    return "".join(f" ({frame.f_code.co_filename}, line {line})" for frame, line in places[-1:])
+
+
 def run_command(command: Any, program: str, arguments: Sequence[str] | None = None) -> None:
     """Parse `arguments` into the dataclass `command` and call its `run`. Bad input ends the program with one line."""
     try:
         _parse(command, program, arguments).run()
     except (ValueError, OSError) as error:
-        sys.exit(f"error: {' '.join(str(error).split())}")
+        sys.exit(f"error: {' '.join(str(error).split())}{_users_line(error)}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -32,10 +32,9 @@ def enrol(subjects: Iterable[Subject], toolkit: Toolkit) -> list[Entry]:
     """An entry for each subject, with all its views as references."""
     subjects = list(subjects)
     for subject in subjects:
-        if not subject.views or not all(view.mask.any() for view in subject.views):
-            raise ValueError(
-                f"no object was found in a photo of {subject.name}: give that photo a mask, or leave it out"
-            )
+        for number, view in enumerate(subject.views, 1):
+            if not view.mask.any():
+                raise ValueError(f"no object was found in view {number} of {subject.name}: give it a mask")
     texts = iter(toolkit.captioner.caption([view.image for subject in subjects for view in subject.views]))
     return [Entry(subject.name, subject.views, tuple(next(texts) for _ in subject.views)) for subject in subjects]
 

@@ -11,7 +11,7 @@ from filelock import FileLock
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from sim.cache import atomic, cache_root, fingerprint
+from sim.cache import atomic, fingerprint
 from sim.database import Entry
 from sim.scenes.views import View
 
@@ -32,8 +32,8 @@ class DatabaseFile:
     captioner: str
 
     @classmethod
-    def read(cls, path: Path) -> "DatabaseFile":
-        if not path.is_file():
+    def read(cls, path: Path | str) -> "DatabaseFile":
+        if not Path(path).is_file():
             raise ValueError(f"{path} is not a database file: make one with `semveil enrol PHOTOS --out FILE`")
         try:
             with safe_open(path, "pt") as file:
@@ -81,5 +81,5 @@ class DatabaseFile:
 @contextmanager
 def editing(path: Path) -> Iterator[None]:
     """Keeps two commands from changing one database at once, which would lose the first one's work."""
-    with FileLock(cache_root() / f"{fingerprint(str(path.resolve()))}.lock"):
+    with FileLock(path.resolve().with_name(f".{path.resolve().name}.lock"), mode=0o600):
         yield

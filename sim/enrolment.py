@@ -30,18 +30,24 @@ def _entries(photos: Path, toolkit: Toolkit, size: int) -> list[Entry]:
         )
     if len({name_key(name) for name in found}) < len(found):
         raise ValueError(f"two folders in {photos} have the same name, but for how an accent is stored")
-    return [replace(entry, name=name_key(entry.name)) for entry in enrol(read_folder(found, size, toolkit), toolkit)]
+    subjects = read_folder(found, size, toolkit)
+    for subject in subjects:
+        for photo, view in zip(found[subject.name], subject.views, strict=True):
+            if not view.mask.any():
+                raise ValueError(f"no object was found in {photo.image}: give that photo a mask, or leave it out")
+    return [replace(entry, name=name_key(entry.name)) for entry in enrol(subjects, toolkit)]
 
 
 def update_database(
-    path: Path,
+    path: Path | str,
     toolkit: Toolkit,
-    photos: Path | None = None,
+    photos: Path | str | None = None,
     remove: Sequence[str] = (),
     size: int = PHOTO_SIZE,
     overwrite: bool = False,
 ) -> DatabaseFile:
     """Remove the identities named, add those of the folder `photos`, and write the database in one step."""
+    path, remove = Path(path), [remove] if isinstance(remove, str) else remove
     with editing(path):
         stored = (
             DatabaseFile.read(path) if path.exists() or photos is None else DatabaseFile([], toolkit.name("captioner"))
@@ -52,7 +58,7 @@ def update_database(
                 raise ValueError(f"{path} holds no identity {name!r}")
         if photos is not None:
             stored.require_captioner(toolkit.name("captioner"))
-            for entry in _entries(photos, toolkit, size):
+            for entry in _entries(Path(photos), toolkit, size):
                 if not (overwrite or _same(entry, entries.get(entry.name, entry))):
                     raise ValueError(
                         f"{entry.name} is already enrolled from other photos: add --overwrite to replace them"

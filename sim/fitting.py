@@ -15,7 +15,7 @@ from torch import nn
 from channels.seeds import derive_seed
 from models.optimizer import Optimizer
 from models.store import load_own_state, own_state
-from sim.cache import atomic, cache_root
+from sim.cache import atomic, cache_folder
 from sim.progress import track
 
 _CHECKPOINT_EVERY_S = 30.0
@@ -60,7 +60,7 @@ def fit(
     optimizer = Optimizer(
         module.parameters(), schedule.learning_rate, partial(reduce, reduction="mean") if shared else None
     )
-    path = cache_root() / "checkpoints" / f"{key}.pt"
+    path = cache_folder("checkpoints") / f"{key}.pt"
     history: list[dict[str, float]] = []
     if zipfile.is_zipfile(path):  # A checkpoint that is absent or cut short is no archive.
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import torch
 from models.captioner import Captioner
 from models.descriptor import Describer
 from models.masking import Segmenter
-from sim.cache import atomic, cache_root, fingerprint
+from sim.cache import atomic, cache_folder, fingerprint
+from sim.checked import require
 from sim.progress import track
 
 _BATCH = 12
@@ -28,15 +30,15 @@ class _Remembering:
     lasting: bool = True
 
     def _each(
-        self, file: str, label: str, make: Callable[..., list[bytes]], *columns: Sequence[torch.Tensor]
+        self, file: Path, label: str, make: Callable[..., list[bytes]], *columns: Sequence[torch.Tensor]
     ) -> list[bytes]:
-        """`make`'s answer for each row of `columns`. `file` is where it is cached, with {} for the key."""
-        rows = list(zip(*columns, strict=True))
-        keys = [file.format(fingerprint(*row)) for row in rows]
+        """`make`'s answer for each row of `columns`. `file` gives the name of its cache folder, and a suffix."""
+        rows, folder = list(zip(*columns, strict=True)), cache_folder(file.stem)
+        keys = [fingerprint(*row) for row in rows]
         missing = []
         for key, row in dict(zip(keys, rows, strict=True)).items():
             if key not in self.known:
-                path = cache_root() / file.format(fingerprint(self.inner, *row))
+                path = folder / f"{fingerprint(self.inner, *row)}{file.suffix}"
                 if self.lasting and path.exists():
                     self.known[key] = path.read_bytes()
                 else:
@@ -56,16 +58,19 @@ class CachedCaptioner(_Remembering):
 
     def caption(self, images: Sequence[torch.Tensor]) -> list[str]:
         def make(batch: Sequence[torch.Tensor]) -> list[bytes]:
-            return [text.encode() for text in self.inner.caption([image.cpu() for image in batch])]
+            texts = self.inner.caption([image.cpu() for image in batch])
+            if not isinstance(texts, list) or [type(text) for text in texts] != [str] * len(batch):
+                raise ValueError(f"{self.inner.caption.__qualname__} must return a list of one string for each image")
+            return [text.encode() for text in texts]
 
-        return [text.decode() for text in self._each("captions/{}.txt", "Captioning", make, images)]
+        return [text.decode() for text in self._each(Path("captions.txt"), "Captioning", make, images)]
 
 
 class CachedDescriber(_Remembering):
     inner: Describer
 
     def describe(self, images: Sequence[torch.Tensor], masks: Sequence[torch.Tensor]) -> list[bytes]:
-        return self._each("descriptors/{}.bin", "Describing", self.inner.describe, images, masks)
+        return self._each(Path("descriptors.bin"), "Describing", self.inner.describe, images, masks)
 
 
 class CachedSegmenter(_Remembering):
@@ -75,14 +80,10 @@ class CachedSegmenter(_Remembering):
         """A mask for each of `images`, which may differ in size."""
 
         def packed(image: torch.Tensor) -> bytes:
-            mask = self.inner.segment(image[None])
-            if mask.dtype != torch.bool or mask.shape != (1, *image.shape[1:]):
-                raise ValueError(
-                    f"a segmenter must give boolean masks of the images' size, not {mask.dtype} {list(mask.shape)}"
-                )
+            mask = require(self.inner.segment(image[None]), self.inner.segment, "boolean", (1, *image.shape[1:]))
             return np.packbits(mask.cpu().numpy()).tobytes()
 
-        found = self._each("masks/{}.bin", "Segmenting", lambda batch: [packed(image) for image in batch], images)
+        found = self._each(Path("masks.bin"), "Segmenting", lambda batch: [packed(image) for image in batch], images)
         return [
             torch.from_numpy(np.unpackbits(np.frombuffer(bits, np.uint8), count=image[0].numel()) > 0).view_as(image[0])
             for bits, image in zip(found, images, strict=True)

@@ -73,11 +73,11 @@ def send_scene(
 
     The frame's seed also depends on the images, so two scenes never meet the same fading, or the same key.
     """
-    if not 1 <= len(images) <= MAX_DEVICES:
-        raise ValueError(f"a scene takes 1 to {MAX_DEVICES} images, not {len(images)}")
+    photos, conditions = with_masks([Path(image) for image in images]), conditions or Conditions()
+    if not 1 <= len(photos) <= MAX_DEVICES:
+        raise ValueError(f"a scene takes 1 to {MAX_DEVICES} images, not {len(photos)}")
     if not database:
         raise ValueError("the database is empty: enrol something first")
-    photos, conditions = with_masks([Path(image) for image in images]), conditions or Conditions()
     views = read_photos(photos, size, toolkit.segmenter.masks, toolkit.always_segments)
     schemes, shots = (
         Schemes([scheme], toolkit, database, conditions.seed),

@@ -18,6 +18,7 @@ from models.jscc import DeepJscc, ImageCodec
 from models.segmenter import SamSegmenter
 from models.store import ModuleT, open_weights
 from sim.cache import Tensors, cached_tensors
+from sim.checked import CheckedCipher, CheckedCodec
 from sim.choices import Choices
 from sim.command import torch_device
 from sim.perception import CachedCaptioner, CachedDescriber, CachedSegmenter
@@ -84,8 +85,7 @@ class Toolkit:
 
     def image_codec(self, name: str) -> ImageCodec:
         """The user's codec if there is one, or else ours with the weights `name`."""
-        codec = self.own["codec"]() if "codec" in self.own else self.store.load(name, DeepJscc())
-        return codec.to(self.device).eval() if isinstance(codec, nn.Module) else codec  # type: ignore[return-value]
+        return CheckedCodec(self.own["codec"]()) if "codec" in self.own else self.trained(name, DeepJscc())
 
     @cached_property
     def captioner(self) -> CachedCaptioner:
@@ -110,7 +110,7 @@ class Toolkit:
 
     @cached_property
     def cipher(self) -> Cipher:
-        return self.own.get("cipher", Rotation)()
+        return CheckedCipher(self.own["cipher"]()) if "cipher" in self.own else Rotation()
 
     @cached_property
     def quantizer(self) -> Quantizer:

@@ -37,8 +37,8 @@ def leakage_figures(table: pd.DataFrame) -> dict[str, Figure]:
 
 
 def bill_figures(table: pd.DataFrame) -> dict[str, Figure]:
-    """Channel uses by purpose; quality against them; and Eve's best accuracy from the picture against quality."""
-    figure, ((uses, quality, privacy),) = panels(1, 3)
+    """Channel uses by purpose; quality against them; and Eve's accuracy against quality."""
+    figure, ((uses, quality), privacy) = panels(2, 2)
     values = table.pivot_table("value", ["key", "scheme"], ["party", "region", "metric"], sort=False)
     secret = values.loc["secret"]["server"]["full"]
     parts = secret[[f"channel_uses_{part}" for part in _PARTS]].set_axis(
@@ -53,17 +53,18 @@ def bill_figures(table: pd.DataFrame) -> dict[str, Figure]:
     for scheme, row in secret.iterrows():
         style = {"color": scheme_colour(scheme), "marker": "o", "markersize": 7}
         quality.plot(row["channel_uses"], row["psnr_db"], linestyle="", label=scheme, **style)
-        named = values.xs(scheme, level="scheme")["eve"]["privacy"][
-            ["id_accuracy_silhouette", "id_accuracy_reidentification"]
-        ].max(axis=1)
-        privacy.plot([row["psnr_db"]] * len(named), named, linestyle=":", markerfacecolor="none", **style)
-        privacy.plot(row["psnr_db"], named["secret"], **style)
+        attacks = values.xs(scheme, level="scheme")["eve"]["privacy"].filter(like="id_accuracy_")
+        for axes, chosen in zip(privacy, (attacks, attacks.filter(regex="silhouette|reidentification")), strict=True):
+            named = chosen.max(axis=1)
+            axes.plot([row["psnr_db"]] * len(named), named, linestyle=":", markerfacecolor="none", **style)
+            axes.plot(row["psnr_db"], named["secret"], **style)
     quality.set(xlabel="Channel uses for each picture", ylabel="Server's PSNR (dB)")
     quality.legend(fontsize=7)
-    privacy.set(
-        title="Hollow: key exposed",
-        xlabel="Server's PSNR (dB)",
-        ylabel="Eve's accuracy from the picture",
-        ylim=(-0.03, 1.03),
-    )
+    for axes, title in zip(privacy, ("Best attack", "From the picture alone"), strict=True):
+        axes.set(
+            title=f"{title}; hollow: key exposed",
+            xlabel="Server's PSNR (dB)",
+            ylabel="Eve's accuracy",
+            ylim=(-0.03, 1.03),
+        )
     return {"bill": figure}

@@ -24,16 +24,26 @@ def _groups(values: torch.Tensor, size: int) -> torch.Tensor:
     return F.pad(values, (0, -values.shape[1] % size)).unflatten(1, (-1, size))
 
 
+def _ranking(message: torch.Tensor) -> torch.Tensor:
+    return _groups(message.abs().sort().values, 16).mean(2)
+
+
 def symbols(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
     """Every symbol as heard."""
     return [torch.view_as_real(message) for message in _messages(intercept)]
 
 
 def magnitudes(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
-    """What keyed phases, permutations and blockwise rotations leave: magnitudes, their ranking, and block energies."""
+    """What weak rotations leave: magnitudes and their ranking, also after an FFT, and the energies of blocks."""
     sizes = [message.abs() for message in _messages(intercept)]
-    quantiles = [_groups(size.sort().values, 16).mean(2) for size in sizes]
-    return [*sizes, *quantiles, *(_groups(size.square(), block).mean(2) for size in sizes for block in _BLOCKS)]
+    spectra = [torch.fft.fft(message, norm="ortho") for message in _messages(intercept)]
+    rankings = [_ranking(message) for message in (*_messages(intercept), *spectra)]
+    return [
+        *sizes,
+        *rankings,
+        *(spectrum.abs() for spectrum in spectra),
+        *(_groups(size.square(), block).mean(2) for size in sizes for block in _BLOCKS),
+    ]
 
 
 def cancelled(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
@@ -47,8 +57,9 @@ def cancelled(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
 
 
 def unlocked(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
-    """The symbols decrypted under her own estimate of the key."""
-    return [torch.view_as_real(eve.unlock(intercept))]
+    """The symbols decrypted under her own estimate of the key. Even a wrong key may bring back their magnitudes."""
+    decrypted = eve.unlock(intercept)
+    return [torch.view_as_real(decrypted), _ranking(decrypted)]
 
 
 def metadata(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import torch
 
 from channels import Reception
-from keygen.ciphers import Cipher, NoCipher, keystream, phases
+from keygen.ciphers import Cipher, NoCipher, Rotation, keystream, phases
 from keygen.sealing import TAG_BYTES, Aead, Sealer
 from sim.air import Conditions
 from sim.handshake import Handshake
@@ -61,6 +61,7 @@ def _handed_over(handshake: Handshake) -> Handshake:
 CONTROLS: dict[str, Callable[[HardenedScheme], HardenedScheme]] = {
     "no_cipher": lambda scheme: _locked_with(scheme, NoCipher(), Unencrypted()),
     "phase_mask": lambda scheme: _locked_with(scheme, PhaseMask(), Aead()),
+    "one_round": lambda scheme: _locked_with(scheme, Rotation(rounds=1), Aead()),
     "reused_nonce": lambda scheme: _with_keys(scheme, _stuck),
     "true_key": lambda scheme: _with_keys(scheme, _handed_over),
 }

@@ -31,6 +31,21 @@ class Surrogate:
         return F.normalize(self._knowledge.prompts(captions).sum(1))
 
 
+class Descriptor:
+    """Read the report's visual descriptor, where the scheme sends one, and match it with the gallery's."""
+
+    def learn(self, knowledge: Knowledge) -> None:
+        self._eve, describe = knowledge.eve, knowledge.describer.describe
+        groups = (
+            describe([view.image for view in entry.views], [view.mask for view in entry.views])
+            for entry in knowledge.gallery
+        )
+        self._known = padded(descriptor_features([item for group in groups for item in group]), knowledge.gallery)
+
+    def guess(self, intercept: Intercept) -> torch.Tensor:
+        return match_scores(descriptor_features(self._eve.descriptors(intercept))[:, None], self._known)
+
+
 def _outlines(masks: Sequence[torch.Tensor]) -> torch.Tensor:
     shapes = torch.stack([Window.around(mask).cut(mask[None].float(), _OUTLINE_SIDE)[0].cpu() for mask in masks])
     return F.normalize(shapes - 0.5, dim=(1, 2))  # type: ignore[arg-type]
@@ -81,6 +96,7 @@ class Reidentification:
 
 GALLERY_ATTACKS: dict[str, type[Attack]] = {
     "surrogate": Surrogate,
+    "descriptor": Descriptor,
     "silhouette": Silhouette,
     "reidentification": Reidentification,
 }

@@ -8,7 +8,7 @@ from typing import Literal
 from channels.plugins import is_class_name, load_class
 from sim.attacks import classifiers
 from sim.attacks.classifiers import Classifier
-from sim.attacks.gallery import Reidentification, Silhouette, Surrogate
+from sim.attacks.gallery import Descriptor, Reidentification, Silhouette, Surrogate
 from sim.attacks.knowledge import Attack
 
 
@@ -27,10 +27,11 @@ class Entrant:
 
 SUITE = {
     "surrogate": Entrant(Surrogate, ("no_cipher", "true_key")),
+    "descriptor": Entrant(Descriptor, ("no_cipher", "true_key")),
     "own_key": Entrant(partial(Classifier, classifiers.unlocked), ("true_key",)),
     "key_cancellation": Entrant(partial(Classifier, classifiers.cancelled), ("reused_nonce",)),
     "symbols": Entrant(partial(Classifier, classifiers.symbols), ("no_cipher", "reused_nonce")),
-    "magnitudes": Entrant(partial(Classifier, classifiers.magnitudes), ("phase_mask",)),
+    "magnitudes": Entrant(partial(Classifier, classifiers.magnitudes), ("phase_mask", "one_round")),
     "length_and_feedback": Entrant(partial(Classifier, classifiers.metadata), game="presence"),
     "silhouette": Entrant(Silhouette, ("no_cipher", "true_key")),
     "reidentification": Entrant(Reidentification, ("no_cipher", "true_key")),

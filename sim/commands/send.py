@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -9,6 +10,7 @@ from typing import Any, Literal
 from tyro.conf import Positional
 
 from channels.names import check_channel
+from channels.plugins import source_hashes
 from channels.radio import Radio
 from channels.snr import check_snr
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
@@ -17,7 +19,7 @@ from sim.command import check_range
 from sim.constraints import Constraints
 
 FORMAT_VERSION = 1
-_STAGE_FILES = "device[0-9]*_[0-9]_*.png"
+_STAGE_FILE = re.compile(r"device\d+_(1_original|2_mask|3_sent|4_received|5_painted_area|6_restored|7_eve)\.png")
 
 
 def _sha256(path: Path) -> str:
@@ -64,12 +66,18 @@ class Send(Choices):
         from sim.scenes.folder import with_masks
 
         files = [path for photo in with_masks(self.images) for path in (photo.image, photo.mask) if path]
+        files += [self.weights / "manifest.json"] if self.weights else []
         chosen = {name: value for name, value in asdict(self).items() if name not in ("out", "overwrite")}
-        text = json.dumps(chosen | {"input_sha256": [_sha256(path) for path in (*files, self.database)]}, default=str)
+        text = json.dumps(
+            chosen | {"input_sha256": [_sha256(path) for path in (*files, self.database)]} | source_hashes(vars(self)),
+            default=str,
+        )
         return dict(json.loads(text, parse_constant=str))
 
     def _check_out(self, settings: dict[str, Any]) -> None:
-        if any(image.resolve().parent == self.out.resolve() and image.match(_STAGE_FILES) for image in self.images):
+        if any(
+            image.resolve().parent == self.out.resolve() and _STAGE_FILE.fullmatch(image.name) for image in self.images
+        ):
             raise ValueError(f"the images would be replaced by the stages in {self.out}: choose another --out")
         if (earlier := self.out / "trace.json").exists() and not self.overwrite:
             try:
@@ -89,8 +97,8 @@ class Send(Choices):
         from sim.scenes.files import write_image
         from sim.toolkit import Toolkit
 
-        stored, settings = DatabaseFile.read(self.database), self._settings()
-        toolkit = Toolkit(self.choices(), self.device)
+        stored, toolkit = DatabaseFile.read(self.database), Toolkit(self.choices(), self.device)
+        settings = self._settings()
         stored.require_captioner(toolkit.name("captioner"))
         self._check_out(settings)
 
@@ -103,7 +111,10 @@ class Send(Choices):
             self.images, stored.entries, toolkit, conditions, self.scheme, self.side(self.size, PHOTO_SIZE)
         )
         # The old trace goes first and the new one comes last, so a trace never stands beside another scene's pictures.
-        for stale in (self.out / "trace.json", *self.out.glob(_STAGE_FILES)):
+        for stale in (
+            self.out / "trace.json",
+            *(path for path in self.out.iterdir() if _STAGE_FILE.fullmatch(path.name)),
+        ):
             stale.unlink(missing_ok=True)
         for number, stages in enumerate(outcome.pictures, 1):
             for name, picture in stages.items():

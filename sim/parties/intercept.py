@@ -41,6 +41,9 @@ class Eavesdropper(Protocol):
     def read(self, intercept: Intercept) -> list[str]:
         """The captions."""
 
+    def descriptors(self, intercept: Intercept) -> list[bytes]:
+        """The visual descriptors; all zeros where the scheme sends none."""
+
     def unlock(self, intercept: Intercept) -> torch.Tensor:
         """The encrypted symbols [scenes, n], with the encryption undone under her key, right or wrong."""
 

@@ -118,4 +118,4 @@ def read_view(image_path: Path, mask_path: Path, longest: int | None = None) -> 
 def write_image(image: torch.Tensor, path: Path) -> None:
     """Save [channels, height, width] in [0, 1] with 8 bits."""
     with atomic(path) as scratch:
-        to_pil_image((255 * image.float()).round().byte()).save(scratch)
+        to_pil_image((255 * image.float().clamp(0, 1)).round().byte()).save(scratch)

@@ -51,14 +51,16 @@ def with_masks(images: Sequence[Path]) -> list[Photo]:
 
     photos: list[Photo] = []
     owners: dict[Path, Path] = {}
-    for image in images:
-        if not image.is_file() or is_mask(image):
-            raise ValueError(f"{image} is {'a mask, not a photo' if image.is_file() else 'not a file'}")
+    for image in (path for path in images if not is_mask(path)):
+        if not image.is_file():
+            raise ValueError(f"{image} is not a file")
         found = (masks_in(image.parent).get(f"{name}.mask".casefold()) for name in (image.name, image.stem))
         mask = next(filter(None, found), None)
         if mask and owners.setdefault(mask, image) != image:
             raise ValueError(f"two images share the mask {mask}: give them different names")
         photos.append(Photo(image, mask))
+    if stray := [path for path in images if is_mask(path) and path not in owners]:  # A shell's * also gives the masks.
+        raise ValueError(f"{stray[0]} is a mask, not a photo")
     return photos
 
 

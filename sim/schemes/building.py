@@ -1,7 +1,7 @@
 """Building each scheme's parties. Each is handed only what it may hold: Eve's builders never see a database."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import torch
 
@@ -15,6 +15,7 @@ from models.recovery import DiffusionRecoverer, Recoverer
 from models.text_codec import TextCodec, TextDecoder
 from sim.cache import fingerprint
 from sim.calibration import CALIBRATION_VERSION, database_thresholds
+from sim.checked import CheckedRecoverer
 from sim.choices import OWN_RECOVERER
 from sim.database import Database, padded
 from sim.finetuning import SERVER_SAMPLING_STEPS, fine_tune, public_recoverer
@@ -34,7 +35,7 @@ from sim.toolkit import Toolkit
 
 
 def _own_recoverer(toolkit: Toolkit, database: Database) -> Recoverer | None:
-    return toolkit.own["recoverer"](database) if "recoverer" in toolkit.own else None
+    return CheckedRecoverer(toolkit.own["recoverer"](database)) if "recoverer" in toolkit.own else None
 
 
 def _server_receiver(toolkit: Toolkit, recoverer: Recoverer | None, codec: str = "image_codec") -> ImageReceiver:
@@ -50,8 +51,10 @@ def eve_receiver(toolkit: Toolkit, recoverer: str | None) -> ImageReceiver:
 
 
 def paper_eve(toolkit: Toolkit, paints: bool = True) -> Eve:
+    """Given keys, she could train the server's text decoder from public data, so then she is given a fresh copy."""
+    keyed = cache(lambda: toolkit.trained("text_codec", TextCodec(RAW_KEY_BITS)).decoder)
     receiver = eve_receiver(toolkit, toolkit.choices.model("recoverer") if paints else None)
-    return Eve(toolkit.trained("eve_text_decoder", TextDecoder(key_bits=0)), receiver)
+    return Eve(toolkit.trained("eve_text_decoder", TextDecoder(key_bits=0)), receiver, keyed)
 
 
 @torch.no_grad()

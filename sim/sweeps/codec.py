@@ -11,6 +11,7 @@ from channels import Radio
 from channels.seeds import derive_seed
 from models.jscc import ImageCodec
 from sim.air import Air
+from sim.checked import CheckedCodec
 from sim.metrics import psnr_db
 from sim.statistics import Row, clustered_mean
 from sim.sweeps.runner import IN_PROCESS, Runner
@@ -30,8 +31,6 @@ class _Job:
     @torch.no_grad()
     def __call__(self, task: tuple[int, torch.Tensor]) -> dict[tuple[str, float, str], float]:
         index, image = task[0], task[1][None].to(self.device)
-        if isinstance(self.codec, torch.nn.Module):
-            self.codec.to(self.device).eval()
         symbols, size = self.codec.encode(image), (image.shape[2], image.shape[3])
         measured: dict[tuple[str, float, str], float] = defaultdict(float)
         for (channel, snr_db), frame in product(self.points, range(self.frames)):
@@ -58,7 +57,7 @@ def codec_sweep(
     runner: Runner = IN_PROCESS,
 ) -> list[Row]:
     """PSNR and bandwidth ratio with each image [3, height, width] sent whole, as one message, `frames` times."""
-    job = _Job(codec, list(product(channels, snrs_db)), radio, frames, seed, torch.device(device))
+    job = _Job(CheckedCodec(codec), list(product(channels, snrs_db)), radio, frames, seed, torch.device(device))
     measured = defaultdict(list)
     for result in runner.map(job, enumerate(images), "Sending", image_count):
         for point, value in result.items():

@@ -1,5 +1,6 @@
 """How well a server tells private scenes from others, and names them."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -39,6 +40,11 @@ class DetectionSweep:
         ]
         if not tasks:
             raise ValueError(f"no identity has {min(devices)} query views, one for each device")
+        if unmet := sorted(set(devices) - {point[3] for _, _, point in tasks}):
+            print(
+                f"Left out: {', '.join(map(str, unmet))} devices, since no identity has so many queries",
+                file=sys.stderr,
+            )
         tallies: dict[_Point, Tally] = defaultdict(Tally)
         for (batch, _, point), (named, decisions) in zip(tasks, runner.map(self, tasks, "Detecting"), strict=True):
             truth = self.batches[batch].identities

@@ -11,7 +11,7 @@ from doubles import results, semveil
 import sim.attacks.games
 import sim.finetuning
 import sim.information
-from sim.claims import claim_rows
+from sim.claims.verdicts import claim_rows
 
 FIG7 = ["scheme", "channel", "snr_db", "party", "region"]
 QUICK = ("--captioner", "doubles:Colours")

@@ -7,6 +7,7 @@ import sim.attacks.games
 from channels import Reception
 from keygen import Rotation
 from sim import SUITE, Entrant, Study, Toolkit
+from sim.attacks.controls import CONTROLS
 from sim.statistics import Estimate
 from sim.sweeps.leakage import verdict
 
@@ -19,7 +20,7 @@ def short_rounds(monkeypatch):
 def test_every_planted_leak_is_caught_and_hardened_shows_none(study):
     table = pd.DataFrame(study.audit(attacks=SUITE | {"coin": Entrant(Coin)}, trials=48))
     planted = table[table["control"] != ""].set_index(["attack", "control"])["verdict"].sort_index()
-    assert set(planted.index.get_level_values("control")) == {"no_cipher", "phase_mask", "reused_nonce", "true_key"}
+    assert set(planted.index.get_level_values("control")) == set(CONTROLS)
     assert planted[planted != "leak"].to_dict() == {("coin", "no_cipher"): "inconclusive"}
     assert set(table[table["control"] == ""]["verdict"]) == {"inconclusive"}  # So few trials prove nothing.
     assert set(table["chance"]) == {0.25, 0.5}

@@ -12,7 +12,7 @@ from channels.seeds import torch_stream
 from keygen.ciphers import Cipher
 from keygen.sealing import Sealer
 from sim.handshake import keyrings
-from sim.parties.hardened.packets import Report
+from sim.parties.hardened.packets import NO_REPORT, Report
 from sim.parties.intercept import Intercept
 from sim.parties.receiver import ImageReceiver, Restoration
 
@@ -33,14 +33,10 @@ class Eve:
     sealer: Sealer | None = None
 
     def read(self, intercept: Intercept) -> list[str]:
-        """A report that her key does not open is read as if it were not encrypted."""
-        if self.sealer is None:
-            return [""] * len(intercept)
-        packets, rings = demodulate(intercept.heard["report"]), keyrings(intercept.key, intercept.sender)
-        opened = [
-            self.sealer.open(packet, ring.next("report")) or packet for packet, ring in zip(packets, rings, strict=True)
-        ]
-        return ["".join(filter(str.isprintable, Report.unpack(content).caption)) for content in opened]
+        return ["".join(filter(str.isprintable, report.caption)) for report in self._reports(intercept)]
+
+    def descriptors(self, intercept: Intercept) -> list[bytes]:
+        return [report.descriptor for report in self._reports(intercept)]
 
     def unlock(self, intercept: Intercept) -> torch.Tensor:
         return self._decrypted(intercept).symbols
@@ -54,6 +50,13 @@ class Eve:
         blind = Reception(self._clear_share * heard.symbols, 1 - self._clear_share**2 * (1 - heard.error_variance))
         best = _either(intercept.confirmed, self._decrypted(intercept), blind)
         return self.receiver.restore(best, intercept.size, torch.ones(len(intercept)) > 0, captions, None, generator)
+
+    def _reports(self, intercept: Intercept) -> list[Report]:
+        """One that her key does not open is read as if it were not encrypted."""
+        if self.sealer is None:
+            return [NO_REPORT] * len(intercept)
+        pairs = zip(demodulate(intercept.heard["report"]), keyrings(intercept.key, intercept.sender), strict=True)
+        return [Report.unpack(self.sealer.open(packet, ring.next("report")) or packet) for packet, ring in pairs]
 
     def _decrypted(self, intercept: Intercept) -> Reception:
         keys = [ring.next("picture") for ring in keyrings(intercept.key, intercept.sender)]

@@ -1,11 +1,12 @@
 """The paper's eavesdropper. She holds surrogate decoders and the public diffusion model, and only listens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 
 from channels import Reception
+from models.descriptor import DESCRIPTOR_BYTES
 from models.text_codec import TextDecoder
 from sim.parties.intercept import Intercept
 from sim.parties.paper.flag import read_flag
@@ -14,14 +15,21 @@ from sim.parties.receiver import ImageReceiver, Restoration
 
 @dataclass(frozen=True)
 class Eve:
-    """Eqs. 10 and 11, as an `Eavesdropper`."""
+    """Eqs. 10 and 11, as an `Eavesdropper`. `keyed_decoder` gives what she reads with if she is handed the key."""
 
     text_decoder: TextDecoder
     receiver: ImageReceiver
+    keyed_decoder: Callable[[], TextDecoder] | None = None
 
     def read(self, intercept: Intercept) -> list[str]:
         report = intercept.heard["report"]
+        if self.keyed_decoder and intercept.confirmed.all():
+            key = intercept.key.to(report.symbols.device)
+            return self.keyed_decoder()(report.symbols, report.error_variance, key, intercept.sender)
         return self.text_decoder(report.symbols, report.error_variance, None, intercept.sender)
+
+    def descriptors(self, intercept: Intercept) -> list[bytes]:
+        return [bytes(DESCRIPTOR_BYTES)] * len(intercept)
 
     def unlock(self, intercept: Intercept) -> torch.Tensor:
         """The edge weights show her that each key bit, in turn, flips the sign of one real symbol."""
