@@ -18,10 +18,8 @@ from sim.painting import distorted, distortions, draw, painting_loss
 from sim.toolkit import Toolkit
 
 VERSION = 2  # Raise it with any change to fine-tuning, so that cached models are remade.
-SERVER_SAMPLING_STEPS = 1
-# Unsure of the object, Eve scores best in both PSNR and LPIPS with one step, which paints her mean guess.
-EVE_SAMPLING_STEPS = 1
-_STEPS_PER_IDENTITY, _LEARNING_RATE, _BATCH = 12, 1.5e-4, 8
+SAMPLING_STEPS = 1  # One step paints the mean guess, with which the server and Eve each score best in PSNR and LPIPS.
+_STEPS_PER_IDENTITY, _LEARNING_RATE, _BATCH = 12, 3e-4, 8
 _LATENT_STEPS_PER_IDENTITY, _LATENT_LEARNING_RATE = 200, 1e-6  # The learning rate is the paper's.
 
 
@@ -36,7 +34,7 @@ class FineTuned:
 def public_recoverer(toolkit: Toolkit, name: str = OWN_RECOVERER) -> Recoverer:
     """The model as anyone can get it."""
     if name == OWN_RECOVERER:
-        return DiffusionRecoverer(toolkit.denoiser(), toolkit.prompts, EVE_SAMPLING_STEPS)
+        return DiffusionRecoverer(toolkit.denoiser(), toolkit.prompts, SAMPLING_STEPS)
     return LatentRecoverer(LatentDiffusion(name).to(toolkit.device).eval())
 
 
@@ -87,7 +85,7 @@ def fine_tune(
         model = denoiser = toolkit.denoiser()
         usual, rate, origin = _STEPS_PER_IDENTITY, _LEARNING_RATE, toolkit.store.sha256("denoiser")
         loss, portraits = _own_loss(denoiser, database, toolkit), [portrait(entry.likenesses()) for entry in database]
-        recoverer: Recoverer = DiffusionRecoverer(denoiser, toolkit.prompts, SERVER_SAMPLING_STEPS, portraits)
+        recoverer: Recoverer = DiffusionRecoverer(denoiser, toolkit.prompts, SAMPLING_STEPS, portraits)
     else:
         model = latent = LatentDiffusion(name).to(toolkit.device).eval()
         usual, rate = _LATENT_STEPS_PER_IDENTITY, _LATENT_LEARNING_RATE

@@ -18,7 +18,7 @@ from sim.calibration import CALIBRATION_VERSION, database_thresholds
 from sim.checked import CheckedRecoverer
 from sim.choices import OWN_RECOVERER
 from sim.database import Database, padded
-from sim.finetuning import SERVER_SAMPLING_STEPS, fine_tune, public_recoverer
+from sim.finetuning import SAMPLING_STEPS, fine_tune, public_recoverer
 from sim.handshake import agreed_handshake, no_handshake
 from sim.parties.hardened import device as hardened_device
 from sim.parties.hardened import eve as hardened_eve
@@ -95,7 +95,7 @@ def hardened_scheme(
     if paints:
         gallery = [entry.likenesses() for entry in database]
         recoverer = _own_recoverer(toolkit, database) or DiffusionRecoverer(
-            toolkit.denoiser(), toolkit.prompts, SERVER_SAMPLING_STEPS, gallery
+            toolkit.denoiser(), toolkit.prompts, SAMPLING_STEPS, gallery
         )
     cover = boxed if (mask or toolkit.choices.mask) == "box" else with_margin
     encode = toolkit.image_codec("image_codec").encode
