@@ -63,9 +63,8 @@ def unlocked(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
 
 
 def metadata(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
-    """The feedback, and each message's energy. A shorter message is padded with silence, so that shows its length."""
-    feedback = [torch.view_as_real(heard.symbols) for name, heard in intercept.heard.items() if name == "feedback"]
-    return [*feedback, *(message.abs().square().mean(1) for message in _messages(intercept))]
+    """The feedback's bits, and each message's energy. A shorter message is padded with silence, so that shows it."""
+    return [eve.feedback(intercept).float(), *(message.abs().square().mean(1) for message in _messages(intercept))]
 
 
 def everything(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
@@ -99,4 +98,4 @@ class Classifier:
         return (self._values(intercept) - centre) @ weights.T - offsets
 
     def _values(self, intercept: Intercept) -> torch.Tensor:
-        return torch.cat([part.reshape(len(intercept), -1) for part in self.features(intercept, self._eve)], 1).cpu()
+        return torch.cat([part.reshape(len(intercept), -1).cpu() for part in self.features(intercept, self._eve)], 1)

@@ -44,6 +44,9 @@ class Eavesdropper(Protocol):
     def descriptors(self, intercept: Intercept) -> list[bytes]:
         """The visual descriptors; all zeros where the scheme sends none."""
 
+    def feedback(self, intercept: Intercept) -> torch.Tensor:
+        """The bits [scenes, n] of the server's feedback, decoded but not decrypted."""
+
     def unlock(self, intercept: Intercept) -> torch.Tensor:
         """The encrypted symbols [scenes, n], with the encryption undone under her key, right or wrong."""
 

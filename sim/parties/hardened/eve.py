@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import torch
 
 from channels import Reception
@@ -37,6 +38,10 @@ class Eve:
 
     def descriptors(self, intercept: Intercept) -> list[bytes]:
         return [report.descriptor for report in self._reports(intercept)]
+
+    def feedback(self, intercept: Intercept) -> torch.Tensor:
+        packets = demodulate(intercept.heard["feedback"]) if self.sealer else [b"\0"] * len(intercept)
+        return torch.from_numpy(np.unpackbits(np.array([list(packet) for packet in packets], np.uint8), axis=1)) > 0
 
     def unlock(self, intercept: Intercept) -> torch.Tensor:
         return self._decrypted(intercept).symbols

@@ -31,6 +31,9 @@ class Eve:
     def descriptors(self, intercept: Intercept) -> list[bytes]:
         return [bytes(DESCRIPTOR_BYTES)] * len(intercept)
 
+    def feedback(self, intercept: Intercept) -> torch.Tensor:
+        return read_flag(intercept.heard["feedback"])[:, None]
+
     def unlock(self, intercept: Intercept) -> torch.Tensor:
         """The edge weights show her that each key bit, in turn, flips the sign of one real symbol."""
         parts = torch.view_as_real(intercept.heard["report"].symbols).flatten(1)
