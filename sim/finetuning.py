@@ -20,6 +20,7 @@ from sim.toolkit import Toolkit
 VERSION = 2  # Raise it with any change to fine-tuning, so that cached models are remade.
 SAMPLING_STEPS = 1  # One step paints the mean guess, with which the server and Eve each score best in PSNR and LPIPS.
 _STEPS_PER_IDENTITY, _LEARNING_RATE, _BATCH = 12, 3e-4, 8
+_STAND_IN_DISTORTION = 0.1
 _LATENT_STEPS_PER_IDENTITY, _LATENT_LEARNING_RATE = 200, 1e-6  # The learning rate is the paper's.
 
 
@@ -46,6 +47,8 @@ def _own_loss(denoiser: Denoiser, database: Database, toolkit: Toolkit) -> Loss:
     def example(identity: int) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         target, *others = torch.randperm(len(plates[identity])).tolist()
         sitters = plates[identity][others or [target]]
+        if not others:  # A portrait of the target itself would teach copying, so it stands in for another view.
+            sitters = distorted(sitters, distortions(sitters, _STAND_IN_DISTORTION))
         return plates[identity][target], portrait(likeness(sitters)), texts[identity][(others or [target])[0]]
 
     def loss(seed: int) -> torch.Tensor:
