@@ -44,6 +44,6 @@ def test_bad_flags_are_refused(flags, cause):
 def test_our_side_of_the_race_with_kaira_learns(monkeypatch):
     monkeypatch.setattr(time, "process_time", count().__next__)  # Each step takes one tick.
     pictures = torch.nn.functional.interpolate(torch.rand(8, 3, 4, 4, generator=torch_stream(0)), 128, mode="bilinear")
-    curve = race({"training": (255 * pictures).byte(), "test": list(pictures[:2])}, "semveil", 20, 10, 0)
-    assert [spent for spent, _ in curve] == list(range(2, 21, 2))
+    curve = race({"training": (255 * pictures).byte(), "test": list(pictures[:2])}, "semveil", 50, 10, 0)
+    assert [spent for spent, _ in curve] == list(range(5, 51, 5))
     assert sum(curve[-1][1]) > sum(curve[0][1]) + 2
