@@ -32,7 +32,8 @@ def fig9_figures(table: pd.DataFrame) -> dict[str, Figure]:
                     **look(index),
                 )
     information.set_yscale("asinh")
-    information.yaxis.set_major_formatter("{x:g}")
+    information.set_yticks([0, 1, 10, 100], ["0", "1", "10", "100"])
+    information.minorticks_off()
     information.set(xlabel="gamma", ylabel="Mutual information (bits)")
     sent = table[table["metric"].str.startswith(_BY_SYMBOLS)]
     sent = sent.assign(symbols=sent["metric"].str.removeprefix(_BY_SYMBOLS).astype(float))
