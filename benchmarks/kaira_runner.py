@@ -1,7 +1,7 @@
 """Trains one image codec against the clock, and prints its scores as JSON: DATA_FILE MODEL SECONDS SNR_DB SEED.
 
 It runs as a script in Kaira's environment as well as in ours, so it imports only PyTorch and the model. Every codec
-gets the same batches, noise, precision, memory layout and one thread. The clock is training's own processor time.
+gets the same batches, noise, precision and one thread. The clock is training's own processor time.
 """
 
 import json
@@ -38,13 +38,16 @@ class _Kaira(nn.Module):
             "tung2022_q2": (later.Tung2022DeepJSCCQ2Encoder, later.Tung2022DeepJSCCQ2Decoder, (64, 2), 4),
         }[name]
         self.encoder, self.decoder, self._snr_db = encoder(*widths), decoder(*widths), snr_db
+        # Channels-last is faster, but PyTorch crashes on it in the residual blocks of the later models.
+        self._layout = torch.channels_last if name == "bourtsoulatze2019" else torch.contiguous_format
+        self.to(memory_format=self._layout)  # type: ignore[call-overload]
 
     def _run(self, half: nn.Module, values: torch.Tensor) -> torch.Tensor:
         from models.precision import autocast
 
         with autocast(values.device):
             state = torch.full((len(values), 1), self._snr_db)
-            return half(values.contiguous(memory_format=torch.channels_last), state).float()
+            return half(values.contiguous(memory_format=self._layout), state).float()
 
     def encode(self, images: torch.Tensor) -> torch.Tensor:
         from models.symbols import unit_power_symbols
@@ -64,7 +67,7 @@ def _entrant(name: str, snr_db: float) -> tuple[Any, Callable[[torch.Tensor, flo
 
         ours = DeepJscc()
         return ours, Optimizer(ours.parameters(), 1.5e-3).step
-    codec = _Kaira(name, snr_db).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    codec = _Kaira(name, snr_db)
     adam = torch.optim.Adam(codec.parameters())
 
     def step(loss: torch.Tensor, rate_scale: float) -> None:
