@@ -11,9 +11,14 @@ def resize(images: torch.Tensor, size: int) -> torch.Tensor:
     return F.interpolate(images, (size, size), mode="bilinear", antialias=True)
 
 
+def grown(masks: torch.Tensor, pixels: int) -> torch.Tensor:
+    """Soft masks [count, 1, height, width], grown by `pixels` on every side."""
+    return F.max_pool2d(masks, 2 * pixels + 1, 1, pixels)
+
+
 def dilate(masks: torch.Tensor, pixels: int) -> torch.Tensor:
     """Boolean masks [count, height, width], grown by `pixels` on every side."""
-    return F.max_pool2d(masks[:, None].float(), 2 * pixels + 1, 1, pixels)[:, 0] > 0
+    return grown(masks[:, None].float(), pixels)[:, 0] > 0
 
 
 @dataclass(frozen=True)

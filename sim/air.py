@@ -10,7 +10,7 @@ from channels.catalog import shared_channel
 from channels.estimation import Estimator
 from channels.seeds import derive_seed
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
-from sim.constraints import Constraints
+from sim.constraints import PAPER_SNR_DB, Constraints
 
 KEY_CHANNEL_FOR_AWGN = "rayleigh"
 
@@ -56,7 +56,7 @@ class Conditions:
     """The radio of one frame. `seed` fixes the fading, the noise and so the keys: give every frame its own."""
 
     channel: str = "awgn"
-    snr_db: float = 12.0
+    snr_db: float = PAPER_SNR_DB
     seed: int = 0
     radio: Radio = field(default_factory=Radio)
     eve_snr_db: float | None = None

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from sim.command import check_range
 
+PAPER_SNR_DB = 12.0  # The paper trains and reports at this SNR.
+
 
 @dataclass(frozen=True)
 class Constraints:

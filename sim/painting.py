@@ -3,13 +3,13 @@
 import torch
 import torch.nn.functional as F
 
+from models.crops import grown
 from models.denoiser import Denoiser, Guidance, make_scheduler
 from models.likeness import CANVAS, arrange
 from models.precision import autocast
 
 _SCHEDULER = make_scheduler()
 _PURE_NOISE_SHARE = 0.4  # The first step of sampling decides most, so this share of the samples is spent on it.
-_EDGE_WEIGHT = 1.0
 
 
 def draw(like: torch.Tensor, *shape: int) -> torch.Tensor:
@@ -26,10 +26,6 @@ def distorted(plates: torch.Tensor, maps: torch.Tensor) -> torch.Tensor:
     """Plates [count, 4, CANVAS, CANVAS] under affine `maps`."""
     grid = F.affine_grid(maps, list(plates.shape), align_corners=False)
     return F.grid_sample(plates, grid, "bicubic", align_corners=False).clamp(0, 1)
-
-
-def grown(masks: torch.Tensor, pixels: int) -> torch.Tensor:
-    return F.max_pool2d(masks, 2 * pixels + 1, 1, pixels)
 
 
 def _roughened(masks: torch.Tensor) -> torch.Tensor:
@@ -66,4 +62,4 @@ def painting_loss(
         error = denoiser(noisy, timesteps, guidance) - clean
     weights = hole + 0.02
     edges = _root_mean(error.diff(dim=2), weights[:, :, 1:]) + _root_mean(error.diff(dim=3), weights[..., 1:])
-    return (_root_mean(error, weights) + _EDGE_WEIGHT * edges).mean()
+    return (_root_mean(error, weights) + edges).mean()

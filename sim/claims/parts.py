@@ -8,8 +8,6 @@ import pandas as pd
 
 from sim.statistics import Estimate
 
-SNR_DB = 12.0
-
 
 class UntestableError(Exception):
     """The tables lack a point that a claim needs, or hold an invalid estimate there."""

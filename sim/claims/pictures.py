@@ -5,14 +5,15 @@ from functools import partial
 
 import pandas as pd
 
-from sim.claims.parts import SNR_DB, Part, ends, lower_by, minus, negative, pick, positive
+from sim.claims.parts import Part, ends, lower_by, minus, negative, pick, positive
+from sim.constraints import PAPER_SNR_DB
 from sim.statistics import Estimate
 
 
 def picture_claims(table: pd.DataFrame) -> Iterator[Part]:
     table = table[table["channel"] == "awgn"]
 
-    def at(party: str, region: str, metric: str, snr_db: float = SNR_DB, scheme: str = "paper") -> Estimate:
+    def at(party: str, region: str, metric: str, snr_db: float = PAPER_SNR_DB, scheme: str = "paper") -> Estimate:
         return pick(table, scheme=scheme, party=party, region=region, metric=metric, snr_db=snr_db)
 
     def rise(*series: str) -> Estimate:

@@ -5,7 +5,8 @@ from functools import partial
 
 import pandas as pd
 
-from sim.claims.parts import SNR_DB, Part, UntestableError, ends, lower_by, minus, negative, pick
+from sim.claims.parts import Part, UntestableError, ends, lower_by, minus, negative, pick
+from sim.constraints import PAPER_SNR_DB
 from sim.statistics import Estimate
 
 
@@ -15,7 +16,7 @@ def text_claims(table: pd.DataFrame) -> Iterator[Part]:
         return minus(pick(table, **series, **{column: high}), pick(table, **series, **{column: low}))
 
     def eve(cipher: str) -> Estimate:
-        return pick(table, metric="id_accuracy", party="eve", cipher=cipher, snr_db=SNR_DB)
+        return pick(table, metric="id_accuracy", party="eve", cipher=cipher, snr_db=PAPER_SNR_DB)
 
     def information(gamma: float) -> Estimate:
         """vCLUB after decryption, if it meets the lower bound and the control of identical captions reads high."""
@@ -42,7 +43,7 @@ def text_claims(table: pd.DataFrame) -> Iterator[Part]:
         "C11",
         "Eve's KDR is about 0.5",
         "eve_kdr",
-        partial(pick, table, metric="kdr", party="eve", snr_db=SNR_DB),
+        partial(pick, table, metric="kdr", party="eve", snr_db=PAPER_SNR_DB),
         lambda v: abs(v - 0.5) < 0.02,
     )
     yield Part(

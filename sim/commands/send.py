@@ -16,7 +16,7 @@ from channels.snr import check_snr
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from sim.choices import PHOTO_SIZE, Choices
 from sim.command import check_range
-from sim.constraints import Constraints
+from sim.constraints import PAPER_SNR_DB, Constraints
 
 FORMAT_VERSION = 1
 _STAGE_FILE = re.compile(r"device\d+_(1_original|2_mask|3_sent|4_received|5_painted_area|6_restored|7_eve)\.png")
@@ -40,7 +40,7 @@ class Send(Choices):
     scheme: Literal["hardened", "paper", "deepjscc", "encrypted"] = "hardened"
     channel: str = "awgn"
     """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
-    snr_db: float = 12.0
+    snr_db: float = PAPER_SNR_DB
     eve_snr_db: float | None = None
     """Eve's SNR. By default it is the server's, moved by path loss if she has a position."""
     guard_wavelengths: float = DEFAULT_GUARD_WAVELENGTHS

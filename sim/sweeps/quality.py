@@ -13,6 +13,7 @@ from sim.air import Conditions
 from sim.attacks.gallery import GALLERY_ATTACKS
 from sim.attacks.knowledge import Attack, Knowledge
 from sim.baselines import baseline_pictures
+from sim.constraints import PAPER_SNR_DB
 from sim.database import Database
 from sim.protocol import Scheme, Trace, run
 from sim.referee import Referee, Scores, Tally
@@ -21,7 +22,6 @@ from sim.statistics import Row
 from sim.sweeps.runner import IN_PROCESS, Runner
 from sim.toolkit import Toolkit
 
-PAPER_SNR_DB = 12.0
 _SHOWN = 6
 
 Point = tuple[str, str, float]  # Scheme, channel and SNR.

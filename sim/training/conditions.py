@@ -1,8 +1,9 @@
 """The radio conditions under which receivers are trained."""
 
 from channels.seeds import numpy_stream
+from sim.constraints import PAPER_SNR_DB
 
-PAPER_CONDITIONS = ("awgn", 12.0)
+PAPER_CONDITIONS = ("awgn", PAPER_SNR_DB)
 _SNR_RANGE_DB = (-2.0, 20.0)
 _CHANNEL_SHARES = {"awgn": 0.76, "tdl-a": 0.1, "rayleigh": 0.07, "flat": 0.07}
 

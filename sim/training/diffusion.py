@@ -5,13 +5,14 @@ import torch.nn.functional as F
 from torch import nn
 
 from models.colours import colour_histogram
+from models.crops import grown
 from models.denoiser import Denoiser
 from models.identifier import SENTENCE_MODEL
 from models.likeness import CANVAS, SLOTS, likeness, plate, portrait
 from models.prompts import PromptReader
 from sim.cache import cached_tensors, fingerprint
 from sim.fitting import Schedule
-from sim.painting import distorted, distortions, draw, grown, painting_loss
+from sim.painting import distorted, distortions, draw, painting_loss
 from sim.scenes.categories import CATEGORIES
 from sim.training.job import CAPTIONED_VIEWS, Job
 
