@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from benchmarks.scenes import SceneSettings
+from benchmarks.scenes import QualitySettings
 from sim.command import run_command
 
 
 @dataclass(frozen=True, kw_only=True)
-class Command(SceneSettings):
+class Command(QualitySettings):
     """Privacy against quality against channel uses, for each scheme, with its key secret and exposed."""
 
     NAME: ClassVar[str] = "bill"
@@ -28,7 +28,7 @@ class Command(SceneSettings):
         for key in ("secret", "exposed"):
             sweep = study.quality(schemes, self.frames, attacks=True, key_exposed=key == "exposed")
             with run.sweep() as runner:
-                found, _ = sweep.run(self.channel, self.snr_db, runner)
+                found, _ = sweep.run(self.channel, self.snr_db, runner, self.interval_width)
             rows += [{"scheme": row["scheme"], "key": key} | row for row in found]
         note, facts = self.describe(study, schemes.models() | {"LPIPS": self.model("lpips")})
         table = run.finish(rows, f"{self.channel[0]}, {self.snr_db[0]:g} dB. {note}", **facts)

@@ -21,6 +21,8 @@ class Command(SceneSettings):
     """Mean received power per symbol over noise variance."""
     devices: tuple[int, ...] = (1, 2, 3)
     """How many cameras see each scene."""
+    interval_width: float | None = None
+    """Stop each point before all --identities are sent, once the intervals of its rates are no wider than this."""
 
     def run(self) -> None:
         check_values("devices", self.devices)
@@ -30,7 +32,7 @@ class Command(SceneSettings):
         schemes = study.schemes(self.scheme, paints=False)
         sweep = study.detection(schemes, self.frames)
         with run.sweep() as runner:
-            rows = sweep.run(self.channel, self.snr_db, self.devices, runner)
+            rows = sweep.run(self.channel, self.snr_db, self.devices, runner, self.interval_width)
         note, facts = self.describe(study, schemes.models())
         run.show(run.finish(rows, note, **facts), ["snr_db"])
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from benchmarks.scenes import SceneSettings
+from benchmarks.scenes import QualitySettings
 from sim.command import run_command
 
 
 @dataclass(frozen=True, kw_only=True)
-class Command(SceneSettings):
+class Command(QualitySettings):
     """The paper's Fig. 7: PSNR and LPIPS against SNR at the server and at Eve, and contact sheets."""
 
     NAME: ClassVar[str] = "fig7"
@@ -27,7 +27,7 @@ class Command(SceneSettings):
         schemes = study.schemes(self.scheme)
         sweep = study.quality(schemes, self.frames, baselines=True)
         with run.sweep() as runner:
-            rows, sheets = sweep.run(self.channel, self.snr_db, runner)
+            rows, sheets = sweep.run(self.channel, self.snr_db, runner, self.interval_width)
         note, facts = self.describe(study, schemes.models() | {"LPIPS": self.model("lpips")})
         table = run.finish(rows, note, **facts)
         draw_contact_sheets(sheets, run.folder, note)

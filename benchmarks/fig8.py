@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from benchmarks.scenes import SceneSettings
+from benchmarks.scenes import QualitySettings
 from sim.command import check_range, run_command
 
 
 @dataclass(frozen=True, kw_only=True)
-class Command(SceneSettings):
+class Command(QualitySettings):
     """The paper's Fig. 8: recovery from 0 to 3 references of each identity, and the loss of Algorithm 4."""
 
     NAME: ClassVar[str] = "fig8"
@@ -27,7 +27,7 @@ class Command(SceneSettings):
 
         sweep = ReferenceSweep.of(study, self.frames, self.steps)
         with run.sweep() as runner:
-            rows = sweep.run(runner)
+            rows = sweep.run(runner, self.interval_width)
         note, facts = self.describe(study, study.schemes(self.scheme).models() | {"LPIPS": self.model("lpips")})
         table = run.finish(rows, f"Privacy region, {self.channel[0]}, {self.snr_db[0]:g} dB. {note}", **facts)
         run.show(table[table["metric"] != "loss"], ["refs_per_identity"])

@@ -27,6 +27,8 @@ class Command(SceneSettings):
     """Multiplies the steps of tuning."""
     trials: int = 2000
     """Probes at each SNR, for the key disagreement."""
+    interval_width: float | None = None
+    """Stop each point of the key disagreement before --trials, once its 95% interval is no wider than this."""
 
     def run(self) -> None:
         check_values("gamma", self.gamma)
@@ -44,7 +46,7 @@ class Command(SceneSettings):
         objectives = [Objective(self.mu, gamma) for gamma in self.gamma]
         sweep = TextSweep.of(study, objectives, self.training_identities, self.steps_scale, self.frames)
         with run.sweep() as runner:
-            rows = sweep.run(self.snr_db, self.trials, runner)
+            rows = sweep.run(self.snr_db, self.trials, runner, self.interval_width)
         note, facts = self.describe(study, study.schemes(self.scheme, paints=False).models())
         table = run.finish(rows, f"{self.channel[0]}; information at 12 dB, for a pair of devices. {note}", **facts)
         run.show(table[table["gamma"].isna()].drop(columns=["gamma", "measured_at"]), ["snr_db"], last=False)

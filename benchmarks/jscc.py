@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from benchmarks.settings import SweepSettings
 from channels.plugins import load_class
@@ -22,6 +22,8 @@ _RENDERED_IDENTITIES = 30
 class Command(SweepSettings):
     """PSNR of the image codec alone, with each image sent whole at its own size."""
 
+    WIDEST: ClassVar[float] = 100.0
+
     snr_db: tuple[float, ...] = (0.0, 5.0, 10.0, 15.0, 20.0)
     """Mean received power per symbol over noise variance."""
     data: Path | None = None
@@ -30,6 +32,8 @@ class Command(SweepSettings):
     """Whose codec: the paper's, which has also learned masked pictures, or the baseline's."""
     frames: int = 1
     """How often each image is sent at each point, with fresh fading and noise."""
+    interval_width: float | None = None
+    """Take the images in random order, and stop each point once its PSNR's interval spans at most this many dB."""
     weights: Path | None = None
     """A folder from `python -m sim train`. By default the shipped weights are used."""
     codec: str | None = None
@@ -55,6 +59,7 @@ class Command(SweepSettings):
                 self.snr_db,
                 radio=self.radio,
                 frames=self.frames,
+                interval_width=self.interval_width,
                 seed=self.seed,
                 device=device,
                 image_count=count,
@@ -76,12 +81,15 @@ class Command(SweepSettings):
 
     def _images(self) -> tuple[Iterable["torch.Tensor"], int]:
         """The images and their number. Files are read as they are needed."""
+        from channels.seeds import numpy_stream
         from sim.scenes.files import read_image
         from sim.scenes.folder import find_images
         from sim.scenes.rendered import rendered_subjects
 
         if self.data is not None:
             paths = find_images(self.data)
+            if self.interval_width:
+                numpy_stream(self.seed, "order").shuffle(paths)
             return map(read_image, paths), len(paths)
         subjects = rendered_subjects(
             "database", _RENDERED_IDENTITIES, size=Choices(preset=self.preset).side(None), seed=self.seed

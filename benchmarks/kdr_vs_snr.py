@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from tyro.conf import Suppress
 
-from benchmarks.settings import EveSettings, check_interval_width, check_values
+from benchmarks.settings import EveSettings, check_values
 from channels.radio import Radio
 from sim.command import check_range, run_command, torch_device
 
@@ -35,7 +35,6 @@ class Command(EveSettings):
 
     def run(self) -> None:
         check_range("trials", self.trials, 1, 100_000_000)
-        check_interval_width(self.interval_width)
         check_values("eve-distance-wavelengths", self.eve_distance_wavelengths)
         for distance in self.eve_distance_wavelengths:
             replace(self.radio, eve_distance_wavelengths=distance)  # Refuses a bad one before any work.

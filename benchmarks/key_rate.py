@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from benchmarks.settings import EveSettings, check_interval_width, check_values
+from benchmarks.settings import EveSettings, check_values
 from channels.plugins import load_class
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from keygen.quantizers import Quantizer
@@ -33,7 +33,6 @@ class Command(EveSettings):
 
     def run(self) -> None:
         check_range("trials", self.trials, 1, 1_000_000)
-        check_interval_width(self.interval_width)
         for guard in (self.guard_wavelengths, *self.sweep_guards_wavelengths):
             check_range("guard-wavelengths", guard, 0, math.inf)
         for speed_mps in self.sweep_speeds_mps:

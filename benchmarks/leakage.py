@@ -22,6 +22,8 @@ class Command(SceneSettings):
     """Mean received power per symbol over noise variance."""
     trials: int = 2000
     """Guesses by each attack, at least. Each meets a fresh key."""
+    interval_width: float | None = None
+    """Stop attacking a scheme before --trials, once no interval is wider than this."""
     attack: tuple[str, ...] = ()
     """Which attacks run: ours by name, or your own as module:Class. By default, all of ours."""
 
@@ -37,7 +39,7 @@ class Command(SceneSettings):
         run, study = self.begin(others=True)
         schemes = study.schemes(self.scheme, paints=False)
         with run.sweep() as runner:
-            rows = study.audit(schemes, attacks, self.trials, runner)
+            rows = study.audit(schemes, attacks, self.trials, runner, self.interval_width)
         note, facts = self.describe(study, schemes.models(), "intervals that hold together at 95%, over trials")
         table = run.finish(rows, f"{self.channel[0]}, {self.snr_db[0]:g} dB. {note}", **facts)
         run.show(table, ["metric"], most=200)

@@ -86,3 +86,11 @@ class SceneSettings(EveSettings, Choices):
         note += "Models: " + "; ".join(f"{role} {name}" for role, name in models.items()) + "."
         facts = {"backend": BACKEND, "models": models, "masks": masks, "key_channels": keys, "enrolled": enrolled}
         return note, facts | {"weights": study.toolkit.store.hashes()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class QualitySettings(SceneSettings):
+    WIDEST: ClassVar[float] = 100.0
+
+    interval_width: float | None = None
+    """Stop each point before all --identities and --frames, once its PSNR intervals span at most this many dB."""

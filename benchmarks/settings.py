@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from channels.names import check_channel
 from channels.radio import Radio
@@ -20,11 +21,6 @@ def check_values(flag: str, values: Sequence[object], fewest: int = 1) -> None:
     for index, value in enumerate(values):
         if value in values[:index]:
             raise ValueError(f"--{flag} lists {value} twice")
-
-
-def check_interval_width(width: float | None) -> None:
-    if width is not None and not 0 < width <= 1:
-        raise ValueError(f"--interval-width must be above 0 and at most 1, not {width}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,16 +44,22 @@ class Settings:
 
 @dataclass(frozen=True, kw_only=True)
 class SweepSettings(Settings):
+    WIDEST: ClassVar[float] = 1.0  # Of an interval: 1 for a share, and more for decibels.
+
     channel: tuple[str, ...] = ("awgn",)
     """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
     snr_db: tuple[float, ...] = (0.0, 3.0, 6.0, 9.0, 12.0, 15.0, 18.0)
     """Mean received power per symbol over noise variance."""
+    interval_width: float | None = None
+    """Stop each point early, once its 95% interval is no wider than this."""
     radio: Radio = field(default_factory=Radio)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_values("channel", self.channel)
         check_values("snr-db", self.snr_db)
+        if self.interval_width is not None and not 0 < self.interval_width <= self.WIDEST:
+            raise ValueError(f"--interval-width must be above 0 and at most {self.WIDEST:g}, not {self.interval_width}")
         for name in self.channel:
             check_channel(name)
         for snr_db in self.snr_db:

@@ -13,7 +13,8 @@ def resize(images: torch.Tensor, size: int) -> torch.Tensor:
 
 def grown(masks: torch.Tensor, pixels: int) -> torch.Tensor:
     """Soft masks [count, 1, height, width], grown by `pixels` on every side."""
-    return F.max_pool2d(masks, 2 * pixels + 1, 1, pixels)
+    side = 2 * pixels + 1
+    return F.max_pool2d(F.max_pool2d(masks, (1, side), 1, (0, pixels)), (side, 1), 1, (pixels, 0))
 
 
 def dilate(masks: torch.Tensor, pixels: int) -> torch.Tensor:

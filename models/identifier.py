@@ -1,6 +1,6 @@
 """Identification from captions (eqs. 20-23)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,19 @@ from models.adapters import add_adapters
 from models.hub import load_pretrained
 
 SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_BATCH = 128
 
 
 def load_sentence_model() -> Any:
     """The pretrained sentence encoder, frozen."""
     return load_pretrained(SentenceTransformer, SENTENCE_MODEL, device="cpu").requires_grad_(False)
+
+
+def each_once(read: Callable[[list[str]], torch.Tensor], texts: Sequence[str]) -> torch.Tensor:
+    """`read(texts)`, worked out for each distinct text, a batch at a time."""
+    distinct, places = np.unique(np.array(texts, dtype=object), return_inverse=True)
+    parts = [read(distinct[start : start + _BATCH].tolist()) for start in range(0, len(distinct), _BATCH)]
+    return torch.cat(parts)[places]
 
 
 class Identifier(nn.Module):
@@ -30,9 +38,11 @@ class Identifier(nn.Module):
 
     def forward(self, texts: Sequence[str]) -> torch.Tensor:
         """Unit vectors [count, 384] (eq. 20)."""
-        distinct, places = np.unique(np.array(texts, dtype=object), return_inverse=True)
-        tokens = self.sentences.tokenizer(distinct.tolist(), padding=True, truncation=True, return_tensors="pt")
-        return F.normalize(self.sentences(dict(tokens.to(self.sentences.device)))["sentence_embedding"].float())[places]
+        return each_once(self._features, texts)
+
+    def _features(self, texts: list[str]) -> torch.Tensor:
+        tokens = self.sentences.tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
+        return F.normalize(self.sentences(dict(tokens.to(self.sentences.device)))["sentence_embedding"].float())
 
 
 def match_scores(queries: torch.Tensor, references: torch.Tensor) -> torch.Tensor:

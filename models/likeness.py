@@ -1,5 +1,7 @@
 """Reference cut-outs, in the form in which they guide the painting of an object."""
 
+from collections.abc import Callable
+
 import torch
 
 from models.crops import Window
@@ -7,6 +9,8 @@ from models.crops import Window
 CANVAS = 96  # Every object is painted in a square of this side, whatever its size in the picture.
 SLOTS = 3  # How many likenesses the denoiser looks at.
 _MIRROR_PENALTY = 0.01  # Few objects are quite symmetric, so a mirrored outline must fit clearly better.
+
+Likenesses = Callable[[int], torch.Tensor]  # From an identity's number to [views, 4, CANVAS, CANVAS].
 
 
 def plate(image: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

@@ -7,7 +7,7 @@ import torch
 
 from models.crops import Window, dilate
 from models.denoiser import Denoiser, Guidance, make_scheduler
-from models.likeness import CANVAS, SLOTS, arrange
+from models.likeness import CANVAS, SLOTS, Likenesses, arrange
 from models.precision import autocast
 
 FRINGE_PIXELS = 2  # The codec smears the fill colour this far out of the hole, so this much more is repainted.
@@ -32,17 +32,14 @@ class Recoverer(Protocol):
 
 
 class DiffusionRecoverer:
-    """Deterministic sampling that puts the received background back after every step.
-
-    `gallery` holds each identity's likenesses, [views, 4, CANVAS, CANVAS].
-    """
+    """Deterministic sampling that puts the received background back after every step. Eve has no `gallery`."""
 
     def __init__(
         self,
         denoiser: Denoiser,
         prompts: Callable[[Sequence[str]], torch.Tensor],
         steps: int,
-        gallery: Sequence[torch.Tensor] = (),
+        gallery: Likenesses | None = None,
     ) -> None:
         self.denoiser, self._prompts, self._gallery = denoiser, prompts, gallery
         self._scheduler = make_scheduler()
@@ -62,7 +59,8 @@ class DiffusionRecoverer:
         background, mask, hole = canvas.split([3, 1, 1], 1)
         likenesses = canvas.new_zeros(len(images), SLOTS, 4, CANVAS, CANVAS)
         for index, identity in enumerate([] if identities is None else identities.tolist()):
-            likenesses[index] = arrange(self._gallery[identity][None].to(canvas), mask[index, None])[0]
+            assert self._gallery is not None
+            likenesses[index] = arrange(self._gallery(identity)[None].to(canvas), mask[index, None])[0]
         noise = torch.randn(background.shape, generator=generator).to(images.device)
         columns = (noise, background, mask, hole, likenesses, self._prompts(captions))
         batches = zip(*(column.split(_BATCH) for column in columns), strict=True)

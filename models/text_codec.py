@@ -21,6 +21,7 @@ from models.text_layers import SYMBOLS_PER_TOKEN, TOKENS, WIDTH, KeyMixer, Sende
 
 TEXT_MODEL = "google-t5/t5-small"
 _OFFSET = 3.0
+_BATCH = 96
 
 
 def _rectify(layers: Any, pick: torch.Tensor, combine: torch.Tensor, bias: float) -> None:
@@ -66,7 +67,7 @@ class TextEncoder(nn.Module):
 
     def forward(self, texts: Sequence[str], key: torch.Tensor, senders: torch.Tensor | int = 0) -> torch.Tensor:
         distinct, places = self.tokenize(texts).unique(dim=0, return_inverse=True)
-        return self.modulate(self.features(distinct)[places], key, senders)
+        return self.modulate(torch.cat([self.features(part) for part in distinct.split(_BATCH)])[places], key, senders)
 
 
 class TextDecoder(nn.Module):
@@ -91,8 +92,7 @@ class TextDecoder(nn.Module):
         self, symbols: torch.Tensor, error_variance: torch.Tensor, key: torch.Tensor | None, senders: torch.Tensor | int
     ) -> BaseModelOutput:
         """The recovered T5 representation: each position is the blend of its likeliest tokens."""
-        scores, ids = self.reader.likeliest(symbols, error_variance, key, senders)
-        return self.t5.encoder(inputs_embeds=(scores.softmax(-1)[..., None] * self.t5.shared(ids)).sum(-2))
+        return self._recall(*self.reader.likeliest(symbols, error_variance, key, senders))
 
     @torch.no_grad()
     def forward(
@@ -103,9 +103,17 @@ class TextDecoder(nn.Module):
         senders: torch.Tensor | int = 0,
     ) -> list[str]:
         with autocast(symbols.device):
-            memory = self.memory(symbols, error_variance, key, senders)
-            ids = self.t5.generate(encoder_outputs=memory, max_new_tokens=TOKENS, do_sample=False, num_beams=1)
-        return self.tokenizer.batch_decode(ids, skip_special_tokens=True)
+            guesses = self.reader.likeliest(symbols, error_variance, key, senders)
+            written = (
+                self.t5.generate(
+                    encoder_outputs=self._recall(*part), max_new_tokens=TOKENS, do_sample=False, num_beams=1
+                )
+                for part in zip(*(column.split(_BATCH) for column in guesses), strict=True)
+            )
+            return [text for ids in written for text in self.tokenizer.batch_decode(ids, skip_special_tokens=True)]
+
+    def _recall(self, scores: torch.Tensor, ids: torch.Tensor) -> BaseModelOutput:
+        return self.t5.encoder(inputs_embeds=(scores.softmax(-1)[..., None] * self.t5.shared(ids)).sum(-2))
 
 
 class TextCodec(nn.Module):

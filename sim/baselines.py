@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import torch
 
 from models.crops import Window, dilate
-from models.likeness import CANVAS, arrange
+from models.likeness import CANVAS, Likenesses, arrange
 from models.recovery import FRINGE_PIXELS, Recoverer
-from sim.database import Database
+from sim.database import Database, likenesses_in
 from sim.parties.receiver import paint
 from sim.parties.verdict import NOBODY
 from sim.protocol import Scheme, Trace
@@ -25,7 +25,7 @@ class Collage:
     Otherwise it takes the mean colour of the reference whose outline fits best and, if it `pastes`, that reference too.
     """
 
-    gallery: Sequence[torch.Tensor]
+    gallery: Likenesses
     pastes: bool = False
 
     def recover(
@@ -41,7 +41,7 @@ class Collage:
         for index, identity in enumerate([] if identities is None else identities.tolist()):
             window = Window.around(masks[index])
             outline = window.cut(masks[index, None].float(), CANVAS)
-            colours, coverage = arrange(self.gallery[identity][None].to(images), outline[None])[0, 0].split([3, 1])
+            colours, coverage = arrange(self.gallery(identity)[None].to(images), outline[None])[0, 0].split([3, 1])
             mean = colours.sum((1, 2), keepdim=True) / coverage.sum()
             patch = colours + (1 - coverage) * mean if self.pastes else mean.expand_as(colours)
             placed = (window.place(patch, *masks.shape[1:]) / 2 + 0.5).clamp(0, 1)
@@ -56,7 +56,7 @@ def baseline_pictures(
     server, public = scheme.receiver.recoverer, scheme.eve.receiver.recoverer
     if trace.verdict is None or server is None or public is None:
         return {}
-    gallery, named, read = [entry.likenesses() for entry in database], trace.verdict.named, trace.captions["server"]
+    gallery, named, read = likenesses_in(database), trace.verdict.named, trace.captions["server"]
     ways: dict[str, tuple[Recoverer, Sequence[str], torch.Tensor | None]] = {
         "mean_fill": (Collage(gallery), read, None),
         "reference_colour": (Collage(gallery), read, named),

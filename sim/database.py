@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from models.likeness import likeness, plate
+from models.likeness import Likenesses, likeness, plate
 from sim.scenes.views import Subject, View
 from sim.toolkit import Toolkit
 
@@ -26,6 +26,11 @@ class Entry:
 
 
 Database = Sequence[Entry]
+
+
+def likenesses_in(database: Database) -> Likenesses:
+    """They are cut out as they are asked for, so painting a scene costs the same whatever the database's size."""
+    return lambda identity: database[identity].likenesses()
 
 
 def enrol(subjects: Iterable[Subject], toolkit: Toolkit) -> list[Entry]:

@@ -87,8 +87,10 @@ def fine_tune(
     if name == OWN_RECOVERER:
         model = denoiser = toolkit.denoiser()
         usual, rate, origin = _STEPS_PER_IDENTITY, _LEARNING_RATE, toolkit.store.sha256("denoiser")
-        loss, portraits = _own_loss(denoiser, database, toolkit), [portrait(entry.likenesses()) for entry in database]
-        recoverer: Recoverer = DiffusionRecoverer(denoiser, toolkit.prompts, SAMPLING_STEPS, portraits)
+        loss = _own_loss(denoiser, database, toolkit)
+        recoverer: Recoverer = DiffusionRecoverer(
+            denoiser, toolkit.prompts, SAMPLING_STEPS, lambda identity: portrait(database[identity].likenesses())
+        )
     else:
         model = latent = LatentDiffusion(name).to(toolkit.device).eval()
         usual, rate = _LATENT_STEPS_PER_IDENTITY, _LATENT_LEARNING_RATE

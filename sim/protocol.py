@@ -69,8 +69,8 @@ class Scheme(Protocol):
 class Detecting(Protocol):
     """A scheme whose server decides whether a scene is private."""
 
-    def detect(self, shots: Sequence[Shots], conditions: Conditions) -> Verdict:
-        """The first half of a frame."""
+    def detect(self, shots: Sequence[Shots], conditions: Conditions) -> list[Verdict]:
+        """The first half of a frame: the verdict from the first device, from the first two, and so on up to all."""
 
 
 def carry(link: Link, name: str, symbols: torch.Tensor, snr_db: float) -> Reception:

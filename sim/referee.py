@@ -1,7 +1,7 @@
 """The referee, who alone compares what the parties made with the truth."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import torch
 from torch import nn
@@ -12,7 +12,7 @@ from sim.air import Conditions
 from sim.metrics import overlap, psnr_db
 from sim.protocol import Trace
 from sim.scenes.evaluation import Scenes
-from sim.statistics import Row, clustered_mean, clustered_rate
+from sim.statistics import Estimate, Row, clustered_mean, clustered_rate
 
 _FEASIBLE_TOO = ("psnr_db", "lpips")
 _OUTAGE = ("server", "full", "outage_rate")
@@ -84,12 +84,25 @@ class Tally:
             total = self._sums[name][identity]
             total[:] = total[0] + value, total[1] + 1
 
+    @property
+    def names(self) -> list[tuple[str, str, str]]:
+        """The party, region and metric of each score so far."""
+        return list(self._sums)
+
+    def estimate(self, party: str, region: str, metric: str) -> Estimate:
+        """With an interval over identities."""
+        sums = self._sums[party, region, metric]
+        means, counts = [total / count for total, count in sums.values()], [count for _, count in sums.values()]
+        kind = clustered_rate if "_rate" in metric or "accuracy" in metric else clustered_mean
+        return kind(means, list(sums), counts)
+
+    def within(self, width: float | None, metrics: Collection[str], parties: Collection[str] = ("",)) -> bool:
+        """Whether every interval of these metrics and parties is so narrow."""
+        names = [name for name in self.names if name[2] in metrics and name[0] in parties]
+        return bool(width and names) and all(self.estimate(*name).within(width) for name in names)
+
     def rows(self, **axes: object) -> list[Row]:
-        """Result rows, with intervals over identities."""
-        rows = []
-        for (party, region, metric), sums in self._sums.items():
-            values = [total / count for total, count in sums.values() for _ in range(int(count))]
-            units = [identity for identity, (_, count) in sums.items() for _ in range(int(count))]
-            estimate = (clustered_rate if "_rate" in metric or "accuracy" in metric else clustered_mean)(values, units)
-            rows.append(estimate.row(metric, **axes, party=party, region=region))
-        return rows
+        return [
+            self.estimate(party, region, metric).row(metric, **axes, party=party, region=region)
+            for party, region, metric in self.names
+        ]

@@ -75,17 +75,19 @@ def proportion(share: float, trials: int, risk: float = 0.05) -> Estimate:
     return Estimate(share, float(low), float(high), trials)
 
 
-def clustered_rate(events: ArrayLike, units: ArrayLike) -> Estimate:
+def clustered_rate(events: ArrayLike, units: ArrayLike, weights: ArrayLike | None = None) -> Estimate:
     """The share of `events`, with an interval that counts each of the `units` as one trial."""
-    return proportion(float(np.mean(np.asarray(events, dtype=np.float64))), len(np.unique(np.asarray(units))))
+    share = np.average(np.asarray(events, dtype=np.float64), weights=None if weights is None else np.asarray(weights))
+    return proportion(float(share), len(np.unique(np.asarray(units))))
 
 
-def clustered_mean(values: ArrayLike, units: ArrayLike) -> Estimate:
+def clustered_mean(values: ArrayLike, units: ArrayLike, weights: ArrayLike | None = None) -> Estimate:
     """The mean of `values`, with a bootstrap interval that resamples whole `units` (such as identities)."""
     from scipy.stats import bootstrap
 
     _, unit = np.unique(np.asarray(units), return_inverse=True)
-    sums, counts = np.bincount(unit, np.asarray(values, dtype=np.float64)), np.bincount(unit)
+    weights = np.ones(len(unit)) if weights is None else np.asarray(weights)
+    sums, counts = np.bincount(unit, np.asarray(values, dtype=np.float64) * weights), np.bincount(unit, weights)
     mean = float(sums.sum() / counts.sum())
     if len(sums) < 2:
         return Estimate(mean, math.nan, math.nan, len(sums))

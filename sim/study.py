@@ -63,9 +63,9 @@ class Study:
         return enrol((subject.enrolled(self.references) for subject in self.population.private), self.toolkit)
 
     def scenes(self, others: bool = False) -> list[Scenes]:
-        """The private subjects' query views, followed by the `others`' if asked."""
-        subjects = [*self.population.private, *(self.population.others if others else ())]
-        return list(query_scenes(subjects, self.toolkit.device, self.devices))
+        """The private subjects' query views and, if asked, the `others`'."""
+        groups = self.population.private, self.population.others if others else []
+        return list(query_scenes(*groups, self.toolkit.device, self.devices, self.conditions.seed))
 
     def schemes(self, names: Sequence[str], paints: bool = True, fine_tuning_steps: int | None = None) -> Schemes:
         """Our schemes: `hardened`, `hardened_box`, `paper`, `deepjscc` or `encrypted`."""
@@ -104,6 +104,7 @@ class Study:
         attacks: Mapping[str, Entrant] = SUITE,
         trials: int = TRIALS,
         runner: Runner = IN_PROCESS,
+        interval_width: float | None = None,
     ) -> list[Row]:
         """The rows of the leakage audit."""
         groups = self.population.private, self.population.others
@@ -117,4 +118,5 @@ class Study:
             Games(ready, reference, attacks, private, others, self.toolkit, self.database, self.conditions),
             trials,
             runner,
+            interval_width,
         )

@@ -109,6 +109,11 @@ class Toolkit:
         return CachedDescriber(Describer(device=str(self.device)), self._known["descriptors"])
 
     @cached_property
+    def eve_describer(self) -> CachedDescriber:
+        """The same model, with a memory that holds nothing of the devices'."""
+        return CachedDescriber(self.describer.inner, lasting=False)
+
+    @cached_property
     def cipher(self) -> Cipher:
         return CheckedCipher(self.own["cipher"]()) if "cipher" in self.own else Rotation()
 

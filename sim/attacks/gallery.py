@@ -6,12 +6,13 @@ import torch
 import torch.nn.functional as F
 
 from models.crops import Window, dilate
-from models.descriptor import descriptor_features
+from models.descriptor import Describer, descriptor_features
 from models.identifier import match_scores
 from models.masking import cut_out
 from sim.attacks.knowledge import Attack, Knowledge
 from sim.database import padded
 from sim.parties.intercept import Intercept
+from sim.perception import CachedDescriber
 
 _OUTLINE_SIDE, _BORDER, _BATCH = 24, 1, 16
 
@@ -35,12 +36,9 @@ class Descriptor:
     """Read the report's visual descriptor, where the scheme sends one, and match it with the gallery's."""
 
     def learn(self, knowledge: Knowledge) -> None:
-        self._eve, describe = knowledge.eve, knowledge.describer.describe
-        groups = (
-            describe([view.image for view in entry.views], [view.mask for view in entry.views])
-            for entry in knowledge.gallery
-        )
-        self._known = padded(descriptor_features([item for group in groups for item in group]), knowledge.gallery)
+        self._eve, views = knowledge.eve, [view for entry in knowledge.gallery for view in entry.views]
+        known = knowledge.describer.describe([view.image for view in views], [view.mask for view in views])
+        self._known = padded(descriptor_features(known), knowledge.gallery)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
         return match_scores(descriptor_features(self._eve.descriptors(intercept))[:, None], self._known)
@@ -72,26 +70,27 @@ def _focus(hole: torch.Tensor) -> torch.Tensor:
     return down[:, None] + across < 0.5
 
 
+def _looks(
+    describer: Describer | CachedDescriber, pictures: Sequence[torch.Tensor], holes: Sequence[torch.Tensor]
+) -> torch.Tensor:
+    masks, parts = [_focus(hole) for hole in holes], (slice(n, n + _BATCH) for n in range(0, len(holes), _BATCH))
+    return descriptor_features([item for part in parts for item in describer.describe(pictures[part], masks[part])])
+
+
 class Reidentification:
     """Describe the decoded picture as a device would, and match it with the gallery's photos, whole and with a hole."""
 
     def learn(self, knowledge: Knowledge) -> None:
         self._knowledge, views = knowledge, [view for entry in knowledge.gallery for view in entry.views]
-        whole = self._features([view.image for view in views], [torch.zeros_like(view.mask) for view in views])
-        holed = self._features(
-            [cut_out(view.image[None], view.mask[None])[0] for view in views], [view.mask for view in views]
-        )
-        self._known = torch.cat([padded(features, knowledge.gallery) for features in (whole, holed)], 1)
+        whole = [(view.image, torch.zeros_like(view.mask)) for view in views]
+        holed = [(cut_out(view.image[None], view.mask[None])[0], view.mask) for view in views]
+        features = (_looks(knowledge.describer, *zip(*group, strict=True)) for group in (whole, holed))
+        self._known = torch.cat([padded(part, knowledge.gallery) for part in features], 1)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
         eve = self._knowledge.eve
         pictures, holes = eve.receiver.look(eve.picture(intercept), intercept.size)
-        return match_scores(self._features(list(pictures), list(holes))[:, None], self._known)
-
-    def _features(self, pictures: Sequence[torch.Tensor], holes: Sequence[torch.Tensor]) -> torch.Tensor:
-        describe, masks = self._knowledge.describer.describe, [_focus(hole) for hole in holes]
-        parts = (slice(start, start + _BATCH) for start in range(0, len(pictures), _BATCH))
-        return descriptor_features([item for part in parts for item in describe(pictures[part], masks[part])])
+        return match_scores(_looks(self._knowledge.describer.inner, list(pictures), list(holes))[:, None], self._known)
 
 
 GALLERY_ATTACKS: dict[str, type[Attack]] = {

@@ -6,9 +6,9 @@ from typing import Protocol
 
 import torch
 
-from models.descriptor import Describer
 from sim.database import Database
 from sim.parties.intercept import Eavesdropper, Intercept
+from sim.perception import CachedDescriber
 from sim.toolkit import Toolkit
 
 Practice = Sequence[tuple[Intercept, torch.Tensor]]
@@ -25,13 +25,14 @@ class Knowledge:
     eve: Eavesdropper
     gallery: Database
     prompts: Callable[[Sequence[str]], torch.Tensor]
-    describer: Describer
+    describer: CachedDescriber
+    """It remembers what it has described, which suits the gallery. Its `inner` does not."""
     practice: Practice = ()
 
     @classmethod
     def of(cls, eve: Eavesdropper, gallery: Database, toolkit: Toolkit, practice: Practice = ()) -> "Knowledge":
         """With the toolkit's public models, and none of its trained ones."""
-        return cls(eve, gallery, toolkit.prompts, toolkit.describer.inner, practice)
+        return cls(eve, gallery, toolkit.prompts, toolkit.eve_describer, practice)
 
 
 class Attack(Protocol):

@@ -17,7 +17,7 @@ from sim.cache import fingerprint
 from sim.calibration import CALIBRATION_VERSION, database_thresholds
 from sim.checked import CheckedRecoverer
 from sim.choices import OWN_RECOVERER
-from sim.database import Database, padded
+from sim.database import Database, likenesses_in, padded
 from sim.finetuning import SAMPLING_STEPS, fine_tune, public_recoverer
 from sim.handshake import agreed_handshake, no_handshake
 from sim.parties.hardened import device as hardened_device
@@ -93,9 +93,8 @@ def hardened_scheme(
     """Nothing is trained: the public diffusion model is shown the references of the identity that was named."""
     sealer, cipher, recoverer = Aead(), toolkit.cipher, None
     if paints:
-        gallery = [entry.likenesses() for entry in database]
         recoverer = _own_recoverer(toolkit, database) or DiffusionRecoverer(
-            toolkit.denoiser(), toolkit.prompts, SAMPLING_STEPS, gallery
+            toolkit.denoiser(), toolkit.prompts, SAMPLING_STEPS, likenesses_in(database)
         )
     cover = boxed if (mask or toolkit.choices.mask) == "box" else with_margin
     encode = toolkit.image_codec("image_codec").encode

@@ -51,7 +51,7 @@ class HardenedScheme:
     eve: Eve
     agree: Agree
 
-    def _open(self, shots: Sequence[Shots], conditions: Conditions) -> tuple[list[_Opening], Verdict]:
+    def _open(self, shots: Sequence[Shots], conditions: Conditions) -> tuple[list[_Opening], list[Verdict]]:
         openings = []
         for index, seen in enumerate(shots):
             handshake = self.agree(conditions, len(seen.images), index)
@@ -64,12 +64,12 @@ class HardenedScheme:
         return openings, self.server.decide(heard, rings, keyed)
 
     @torch.no_grad()
-    def detect(self, shots: Sequence[Shots], conditions: Conditions) -> Verdict:
+    def detect(self, shots: Sequence[Shots], conditions: Conditions) -> list[Verdict]:
         return self._open(shots, conditions)[1]
 
     @torch.no_grad()
     def exchange(self, shots: Sequence[Shots], conditions: Conditions) -> Frame:
-        openings, verdict = self._open(shots, conditions)
+        openings, (*_, verdict) = self._open(shots, conditions)
         snr_db, exchanges = conditions.snr_db, []
         for seen, one in zip(shots, openings, strict=True):
             link, handshake = one.air.data, one.handshake

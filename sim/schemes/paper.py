@@ -29,7 +29,7 @@ class PaperScheme:
     @torch.no_grad()
     def _open(
         self, shots: Sequence[Shots], conditions: Conditions
-    ) -> tuple[list[tuple[Air, Handshake, list[str], torch.Tensor]], Verdict]:
+    ) -> tuple[list[tuple[Air, Handshake, list[str], torch.Tensor]], list[Verdict]]:
         openings = []
         for index, seen in enumerate(shots):
             air = conditions.air(seen.images, index)
@@ -39,12 +39,12 @@ class PaperScheme:
         keys = [handshake.server for _, handshake, _, _ in openings]
         return openings, self.server.decide(heard, keys, conditions.constraints.min_text_snr_db)
 
-    def detect(self, shots: Sequence[Shots], conditions: Conditions) -> Verdict:
+    def detect(self, shots: Sequence[Shots], conditions: Conditions) -> list[Verdict]:
         return self._open(shots, conditions)[1]
 
     def exchange(self, shots: Sequence[Shots], conditions: Conditions) -> Frame:
         """The pictures' symbols keep their gradient, which the joint stage of training needs."""
-        openings, verdict = self._open(shots, conditions)
+        openings, (*_, verdict) = self._open(shots, conditions)
         flag, snr_db, exchanges = flag_symbols(verdict.protect), conditions.snr_db, []
         for seen, (air, handshake, captions, report) in zip(shots, openings, strict=True):
             removed, sent, picture = self.device.transmit(seen, carry(air.data, "feedback", flag, snr_db))

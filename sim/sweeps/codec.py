@@ -16,6 +16,8 @@ from sim.metrics import psnr_db
 from sim.statistics import Row, clustered_mean
 from sim.sweeps.runner import IN_PROCESS, Runner
 
+_CHECK_GROWTH = 1.1  # Checking after every image would take time that grows with the square of their number.
+
 
 @dataclass(frozen=True)
 class _Job:
@@ -51,17 +53,27 @@ def codec_sweep(
     *,
     radio: Radio = Radio(),
     frames: int = 1,
+    interval_width: float | None = None,
     seed: int = 0,
     device: torch.device | str = "cpu",
     image_count: int | None = None,
     runner: Runner = IN_PROCESS,
 ) -> list[Row]:
-    """PSNR and bandwidth ratio with each image [3, height, width] sent whole, as one message, `frames` times."""
+    """PSNR and bandwidth ratio with each image [3, height, width] sent whole, as one message, `frames` times.
+
+    A point takes no further image once its PSNR's interval is no wider than `interval_width` dB, so shuffle them.
+    """
     job = _Job(CheckedCodec(codec), list(product(channels, snrs_db)), radio, frames, seed, torch.device(device))
-    measured = defaultdict(list)
-    for result in runner.map(job, enumerate(images), "Sending", image_count):
-        for point, value in result.items():
-            measured[point].append(value)
+    measured: dict[tuple[str, float, str], list[float]] = defaultdict(list)
+    waiting, next_check = set(job.points), 1.0
+    for count, result in enumerate(runner.map(job, enumerate(images), "Sending", image_count), 1):
+        for name, value in result.items():
+            measured[name] += [value] if name[:2] in waiting else []
+        if interval_width and count >= next_check:
+            next_check = _CHECK_GROWTH * count
+            estimates = {point: clustered_mean(measured[*point, "psnr_db"], range(count)) for point in waiting}
+            if not (waiting := {point for point in waiting if not estimates[point].within(interval_width)}):
+                break
     return [
         clustered_mean(values, range(len(values))).row(metric, channel=channel, snr_db=snr_db)
         for (channel, snr_db, metric), values in measured.items()

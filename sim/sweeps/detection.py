@@ -1,7 +1,6 @@
 """How well a server tells private scenes from others, and names them."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -16,7 +15,10 @@ from sim.scenes.evaluation import Scenes
 from sim.statistics import Row
 from sim.sweeps.runner import IN_PROCESS, Runner
 
-_Point = tuple[str, str, float, int]
+_MAIN_RATES = ("id_accuracy", "miss_rate", "false_alarm_rate")
+
+_Point = tuple[str, str, float]  # Scheme, channel and SNR.
+_Step = tuple[int, int, tuple[int, ...]]  # Batch, frame, and the numbers of devices.
 
 
 @dataclass(frozen=True)
@@ -30,43 +32,59 @@ class DetectionSweep:
     frames: int = 1
 
     def run(
-        self, channels: Sequence[str], snrs_db: Sequence[float], devices: Sequence[int], runner: Runner = IN_PROCESS
+        self,
+        channels: Sequence[str],
+        snrs_db: Sequence[float],
+        devices: Sequence[int],
+        runner: Runner = IN_PROCESS,
+        interval_width: float | None = None,
     ) -> list[Row]:
-        points = list(product(self.schemes, channels, snrs_db, devices))
-        tasks = [
-            (batch, frame, point)
-            for point, batch, frame in product(points, range(len(self.batches)), range(self.frames))
-            if point[3] <= len(self.batches[batch].shots)
-        ]
-        if not tasks:
+        """A point stops early once the intervals of its three main rates are no wider than `interval_width`."""
+        most = max(len(scenes.shots) for scenes in self.batches)
+        if not (counts := tuple(count for count in devices if count <= most)):
             raise ValueError(f"no identity has {min(devices)} query views, one for each device")
-        if unmet := sorted(set(devices) - {point[3] for _, _, point in tasks}):
-            print(
-                f"Left out: {', '.join(map(str, unmet))} devices, since no identity has so many queries",
-                file=sys.stderr,
-            )
-        tallies: dict[_Point, Tally] = defaultdict(Tally)
-        for (batch, _, point), (named, decisions) in zip(tasks, runner.map(self, tasks, "Detecting"), strict=True):
-            truth = self.batches[batch].identities
-            private = {
-                "id_accuracy": named == truth,
-                "miss_rate": decisions == CLEAR,
-                "uncertain_rate": decisions == UNCERTAIN,
-                "wrong_identity_rate": (decisions == PROTECT) & (named != truth),
-            }
-            for chosen, events in (
-                (truth < self.enrolled, private),
-                (truth >= self.enrolled, {"false_alarm_rate": decisions != CLEAR}),
-            ):
-                tallies[point].add(truth[chosen], {("", "", metric): where[chosen] for metric, where in events.items()})
-        axes = ("scheme", "channel", "snr_db", "devices")
-        rows = (row for point, tally in tallies.items() for row in tally.rows(**dict(zip(axes, point, strict=True))))
-        return [{name: value for name, value in row.items() if name not in ("party", "region")} for row in rows]
+        if unmet := ", ".join(str(count) for count in devices if count > most):
+            print(f"Left out: {unmet} devices, since no identity has so many queries", file=sys.stderr)
+        points = list(product(self.schemes, channels, snrs_db))
+        tallies = {(*point, count): Tally() for point in points for count in counts}
+        tasks = (
+            (point, (batch, frame, counts))
+            for frame, batch, point in product(range(self.frames), range(len(self.batches)), points)
+        )
 
-    def __call__(self, task: tuple[int, int, _Point]) -> tuple[torch.Tensor, torch.Tensor]:
-        batch, frame, (name, channel, snr_db, devices) = task
+        def settled(point: _Point, step: _Step) -> bool:
+            fair = self.batches[step[0]].ends_group
+            return fair and all(tallies[*point, count].within(interval_width, _MAIN_RATES) for count in counts)
+
+        total = self.frames * len(self.batches) * len(points)
+        for (point, (batch, *_)), verdicts in runner.refine(self, tasks, settled, "Detecting", total):
+            for count, (named, decisions) in verdicts.items():
+                self._add(tallies[*point, count], self.batches[batch].identities, named, decisions)
+        axes = ("scheme", "channel", "snr_db", "devices")
+        return [
+            tally.estimate(*name).row(name[2], **dict(zip(axes, point, strict=True)))
+            for point, tally in tallies.items()
+            for name in tally.names
+        ]
+
+    def __call__(self, task: tuple[_Point, _Step]) -> dict[int, tuple[torch.Tensor, torch.Tensor]]:
+        """Identities and decisions, by the number of devices. Each report is sent once, and serves them all."""
+        (name, channel, snr_db), (batch, frame, counts) = task
         if not isinstance(scheme := self.schemes[name], Detecting):
             raise ValueError(f"the scheme {name} detects nothing")
         conditions = replace(self.conditions, channel=channel, snr_db=snr_db).frame(batch, frame)
-        verdict = scheme.detect(self.batches[batch].shots[:devices], conditions)
-        return verdict.identities, verdict.decisions
+        verdicts = enumerate(scheme.detect(self.batches[batch].shots[: max(counts)], conditions), 1)
+        return {count: (verdict.identities, verdict.decisions) for count, verdict in verdicts if count in counts}
+
+    def _add(self, tally: Tally, truth: torch.Tensor, named: torch.Tensor, decisions: torch.Tensor) -> None:
+        private = {
+            "id_accuracy": named == truth,
+            "miss_rate": decisions == CLEAR,
+            "uncertain_rate": decisions == UNCERTAIN,
+            "wrong_identity_rate": (decisions == PROTECT) & (named != truth),
+        }
+        for chosen, events in (
+            (truth < self.enrolled, private),
+            (truth >= self.enrolled, {"false_alarm_rate": decisions != CLEAR}),
+        ):
+            tally.add(truth[chosen], {("", "", metric): where[chosen] for metric, where in events.items()})

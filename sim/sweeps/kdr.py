@@ -108,10 +108,15 @@ def kdr_sweep(
 
     job = _Job(snrs_db, trials, radio, eve_snr_db, seed, torch.device(device))
     known: dict[_Place, tuple[float, dict[_Curve, float]]] = {}
+    steps = range(math.ceil(trials / _STEP))
     results = runner.refine(
-        job, places, math.ceil(trials / _STEP), lambda place: all(map(narrow, means[place].values())), "Probing"
+        job,
+        product(places, steps),
+        lambda place, step: all(map(narrow, means[place].values())),
+        "Probing",
+        len(places) * len(steps),
     )
-    for place, (distance, sums, theory) in results:
+    for (place, _), (distance, sums, theory) in results:
         known.setdefault(place, (distance, theory))
         for curve, mean in means[place].items():
             if not narrow(mean):

@@ -102,12 +102,14 @@ def key_rate_sweep(
         points += [Point(*axes, min(trials, _SIDE_TRIALS), speed_mps) for speed_mps in speeds_mps if side]
     outcomes: dict[Point, _Outcome] = {}
 
-    def settled(point: Point) -> bool:
+    def settled(point: Point, step: int) -> bool:
         so_far = outcomes[point]
         return so_far.trials >= point.trials or so_far.share(so_far.failures).within(interval_width)
 
     job = KeyRateJob(methods, guard_wavelengths, radio, eve_snr_db, seed, torch.device(device))
-    for point, (counts, budget) in runner.refine(job, points, math.ceil(trials / STEP), settled, "Agreeing"):
+    steps = range(math.ceil(trials / STEP))
+    results = runner.refine(job, product(points, steps), settled, "Agreeing", len(points) * len(steps))
+    for (point, _), (counts, budget) in results:
         if budget:
             outcomes[point] = _Outcome(**budget)
         outcomes[point].add(*counts)

@@ -1,7 +1,5 @@
 """The leakage audit: attacks, their chance levels, and verdicts that planted leaks must back."""
 
-from collections import defaultdict
-
 from sim.attacks.games import Case, Games
 from sim.statistics import Estimate, Row, proportion
 from sim.sweeps.runner import IN_PROCESS, Runner
@@ -19,8 +17,10 @@ def verdict(estimate: Estimate, chance: float, controls_caught: bool) -> str:
     return NO_LEAK if controls_caught and estimate.ci_high <= chance + MARGIN else INCONCLUSIVE
 
 
-def audit(games: Games, trials: int = TRIALS, runner: Runner = IN_PROCESS) -> list[Row]:
-    """Attack each scheme at least `trials` times, with fresh keys.
+def audit(
+    games: Games, trials: int = TRIALS, runner: Runner = IN_PROCESS, interval_width: float | None = None
+) -> list[Row]:
+    """Attack each scheme with fresh keys: at least `trials` times, or until no interval exceeds `interval_width`.
 
     The intervals hold together at 95%, so that a hundred rows at chance do not show a leak by luck.
     """
@@ -29,14 +29,26 @@ def audit(games: Games, trials: int = TRIALS, runner: Runner = IN_PROCESS) -> li
     cases = {(name, ""): trials for name in schemes} | {
         ("hardened", name): min(trials, _CONTROL_TRIALS) for name in planted
     }
-    tasks = [(case, number) for case, count in cases.items() for number in range(-(-count // games.trials_per_round))]
-    counts: dict[tuple[Case, str, str], list[int]] = defaultdict(lambda: [0, 0])
-    for (case, _), results in zip(tasks, runner.map(games, tasks, "Attacking"), strict=True):
-        for (name, ear), (hits, tried) in results.items():
-            total = counts[case, name, ear]
-            total[:] = total[0] + hits, total[1] + tried
+    rounds = {case: range(-(-count // games.trials_per_round)) for case, count in cases.items()}
+    counts: dict[tuple[Case, str, str], list[int]] = {
+        (case, name, ear): [0, 0] for case in cases for name, ear in games.entered(case)
+    }
 
-    estimates = {key: proportion(hits / tried, tried, 0.05 / len(counts)) for key, (hits, tried) in counts.items()}
+    def estimate(hits: int, tried: int) -> Estimate:
+        return proportion(hits / tried, tried, 0.05 / len(counts))
+
+    def settled(case: Case, number: int) -> bool:
+        """A planted leak gets all its trials, since every verdict rests on catching it."""
+        rows = (counts[case, name, ear] for name, ear in games.entered(case))
+        return not case[1] and all(estimate(*row).within(interval_width) for row in rows)
+
+    tasks, total = ((case, number) for case in cases for number in rounds[case]), sum(map(len, rounds.values()))
+    for (case, _), results in runner.refine(games, tasks, settled, "Attacking", total):
+        for (name, ear), (hits, tried) in results.items():
+            so_far = counts[case, name, ear]
+            so_far[:] = so_far[0] + hits, so_far[1] + tried
+
+    estimates = {key: estimate(*row) for key, row in counts.items()}
     chance = {name: 0.5 if entrant.game == "presence" else 1 / len(games.gallery) for name, entrant in attacks.items()}
     caught = {
         name: bool(entrant.controls)
@@ -44,13 +56,13 @@ def audit(games: Games, trials: int = TRIALS, runner: Runner = IN_PROCESS) -> li
         for name, entrant in attacks.items()
     }
     return [
-        estimate.row(
+        found.row(
             "id_accuracy",
             scheme=scheme,
             attack=name if ear == "usual" else f"{name}_{ear}",
             control=control,
             chance=chance[name],
-            verdict=verdict(estimate, chance[name], caught[name]),
+            verdict=verdict(found, chance[name], caught[name]),
         )
-        for ((scheme, control), name, ear), estimate in estimates.items()
+        for ((scheme, control), name, ear), found in estimates.items()
     ]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -26,6 +26,13 @@ _SHOWN = 6
 
 Point = tuple[str, str, float]  # Scheme, channel and SNR.
 Sheet = dict[str, tuple[torch.Tensor, list[str]]]  # A few scenes' pictures and captions, by stage.
+
+
+class _Step(NamedTuple):
+    batch: int
+    frame: int
+    at_paper_snr: bool
+    shown: bool
 
 
 def stages(originals: torch.Tensor, trace: Trace) -> Sheet:
@@ -69,29 +76,44 @@ class QualitySweep:
         return {**vars(self), "_referee": None, "_attacks": {}}
 
     def run(
-        self, channels: Sequence[str], snrs_db: Sequence[float], runner: Runner = IN_PROCESS
+        self,
+        channels: Sequence[str],
+        snrs_db: Sequence[float],
+        runner: Runner = IN_PROCESS,
+        interval_width: float | None = None,
     ) -> tuple[list[Row], dict[Point, Sheet]]:
-        """The rows, and for each scheme a few scenes to look at."""
+        """The rows, and for each scheme a few scenes to look at.
+
+        A point stops early once the server's and Eve's PSNR intervals are no wider than `interval_width` dB.
+        """
         points = list(product(self.schemes, channels, snrs_db))
         nearest_db = min(snrs_db, key=lambda snr_db: abs(snr_db - PAPER_SNR_DB))
-        tasks = [
-            (batch, frame, point, point[2] == nearest_db, (batch, frame, *point[1:]) == (0, 0, channels[0], nearest_db))
-            for batch, frame, point in product(range(len(self.batches)), range(self.frames), points)
-        ]
+        first = (0, 0, channels[0], nearest_db)
+        tasks = (
+            (point, _Step(batch, frame, point[2] == nearest_db, (batch, frame, *point[1:]) == first))
+            for frame, batch, point in product(range(self.frames), range(len(self.batches)), points)
+        )
         tallies: dict[Point, Tally] = defaultdict(Tally)
         sheets: dict[Point, Sheet] = {}
-        for (batch, _, point, *_), (by_device, sheet) in zip(tasks, runner.map(self, tasks, "Sending"), strict=True):
+
+        def settled(point: Point, step: _Step) -> bool:
+            fair = self.batches[step.batch].ends_group
+            return fair and tallies[point].within(interval_width, ["psnr_db"], ["server", "eve"])
+
+        total = self.frames * len(self.batches) * len(points)
+        for (point, step), (by_device, sheet) in runner.refine(self, tasks, settled, "Sending", total):
             for scores in by_device:
-                tallies[point].add(self.batches[batch].identities, scores)
+                tallies[point].add(self.batches[step.batch].identities, scores)
             sheets |= {point: sheet} if sheet else {}
         axes = ("scheme", "channel", "snr_db")
         return [row for point in points for row in tallies[point].rows(**dict(zip(axes, point, strict=True)))], sheets
 
     @torch.no_grad()
-    def __call__(self, task: tuple[int, int, Point, bool, bool]) -> tuple[list[Scores], Sheet]:
-        batch, frame, (name, channel, snr_db), at_paper_snr, shown = task
+    def __call__(self, task: tuple[Point, _Step]) -> tuple[list[Scores], Sheet]:
+        (name, channel, snr_db), (batch, frame, at_paper_snr, shown) = task
         scenes, scheme = self.batches[batch], self.schemes[name]
         if self._referee is None or self._referee.scenes is not scenes:
+            self._referee = None  # Its features are large, so they go before the next are made.
             self._referee = self.referee(scenes, self.toolkit.lpips)
         conditions = replace(self.conditions, channel=channel, snr_db=snr_db).frame(batch, frame)
         traces, by_device = run(scheme, scenes.shots, conditions, self.key_exposed), []

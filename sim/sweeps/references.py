@@ -44,14 +44,14 @@ class ReferenceSweep:
             studies.append((fewer, history))
         return cls(studies, frames)
 
-    def run(self, runner: Runner = IN_PROCESS) -> list[Row]:
+    def run(self, runner: Runner = IN_PROCESS, interval_width: float | None = None) -> list[Row]:
         rows = [row for study, losses in self.studies for row in _loss_rows(losses, study.references)]
         for study, step in [(study, step) for study, losses in self.studies for step in (0, len(losses))]:
             count, sweep = (
                 study.references,
                 study.quality(study.schemes(["paper"], fine_tuning_steps=step), self.frames),
             )
-            for row in sweep.run([sweep.conditions.channel], [sweep.conditions.snr_db], runner)[0]:
+            for row in sweep.run([sweep.conditions.channel], [sweep.conditions.snr_db], runner, interval_width)[0]:
                 eve = row["party"] == "eve"
                 wanted = row["region"] == "privacy" and row["metric"] in ("psnr_db", "lpips", "id_accuracy")
                 if wanted and (not eve or (count, step) == (REFERENCES_PER_IDENTITY, 0)):

@@ -6,7 +6,7 @@ its first call. Its result must depend on the task alone, and be plain data (see
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from operator import length_hint
@@ -18,8 +18,8 @@ from sim.sweeps.runner_journal import Journal, pack, unpack
 
 Task = TypeVar("Task")
 Point = TypeVar("Point")
+Step = TypeVar("Step")
 Result = TypeVar("Result")
-_Place = tuple[int, ...]  # Where a task stands in its sweep.
 
 
 class Workers(Protocol):
@@ -42,10 +42,6 @@ class InProcess:
         return lambda: pack(job(task))
 
 
-def _progress(description: str, total: int | None) -> tqdm:
-    return tqdm(desc=description, total=total, delay=2, mininterval=1)
-
-
 @dataclass(frozen=True)
 class Runner:
     """By default it runs in process and saves nothing. Memory does not grow with the number of tasks."""
@@ -57,54 +53,51 @@ class Runner:
         self, job: Callable[[Task], Result], tasks: Iterable[Task], description: str, total: int | None = None
     ) -> Iterator[Result]:
         """`job(task)` for each task, in order. `tasks` is read only as far as needed; give `total` for a generator."""
-        named = (((index,), task) for index, task in enumerate(tasks))
-        with _progress(description, total or length_hint(tasks) or None) as bar:
-            for _, result in self._results(job, named, lambda place: True):
-                yield result
-                bar.update()
+        lazy = (((), task) for task in tasks)
+        for _, result in self._results(job, lazy, lambda point: True, description, total or length_hint(tasks)):
+            yield result
 
     def refine(
         self,
-        job: Callable[[tuple[Point, int]], Result],
-        points: Sequence[Point],
-        steps: int,
-        settled: Callable[[Point], bool],
+        job: Callable[[tuple[Point, Step]], Result],
+        tasks: Iterable[tuple[Point, Step]],
+        settled: Callable[[Point, Step], bool],
         description: str,
-    ) -> Iterator[tuple[Point, Result]]:
-        """Each point with `job((point, step))`, for one step after another until `settled(point)` or `steps` are done.
+        total: int,
+    ) -> Iterator[tuple[tuple[Point, Step], Result]]:
+        """Each task with its result, in order, less the further steps of any point that has `settled`.
 
-        `settled` is asked after each result of its point has been yielded. Steps that workers ran beyond it are
-        dropped, so every point stops at the same step on any number of workers.
+        `settled` is asked after each result has been yielded. Steps that workers ran beyond it are dropped, so every
+        point stops at the same step on any number of workers.
         """
-        done: set[int] = set()
-
-        def named() -> Iterator[tuple[_Place, tuple[Point, int]]]:
-            for index, point in enumerate(points):
-                for step in range(steps):
-                    if index in done:
-                        break
-                    yield (index, step), (point, step)
-
-        with _progress(description, len(points) * steps) as bar:
-            for (index, step), result in self._results(job, named(), lambda place: place[0] not in done):
-                yield points[index], result
-                if settled(points[index]):
-                    done.add(index)
-                bar.update(steps - step if index in done else 1)
+        done: set[Point] = set()
+        lazy = ((task[0], task) for task in tasks)
+        for task, result in self._results(job, lazy, lambda point: point not in done, description, total):
+            yield task, result
+            if settled(*task):
+                done.add(task[0])
 
     def _results(
-        self, job: Callable[[Task], Result], named: Iterator[tuple[_Place, Task]], wanted: Callable[[_Place], bool]
-    ) -> Iterator[tuple[_Place, Result]]:
+        self,
+        job: Callable[[Task], Result],
+        tasks: Iterable[tuple[Point, Task]],
+        wanted: Callable[[Point], bool],
+        description: str,
+        total: int,
+    ) -> Iterator[tuple[Task, Result]]:
         sweep = self.journal.begin_sweep() if self.journal else 0
-        ahead: deque[tuple[_Place, Callable[[], Result]]] = deque()
-        while True:
-            for place, task in islice(named, max(0, self.workers.room() - len(ahead))):
-                ahead.append((place, self._start(job, task, "-".join(map(str, (sweep, *place))))))
-            if not ahead:
-                return
-            place, finish = ahead.popleft()
-            if wanted(place):
-                yield place, finish()
+        waiting = ((index, point, task) for index, (point, task) in enumerate(tasks) if wanted(point))
+        ahead: deque[tuple[int, Point, Task, Callable[[], Result]]] = deque()
+        with tqdm(desc=description, total=total or None, delay=2, mininterval=1) as bar:
+            while True:
+                for index, point, task in islice(waiting, max(0, self.workers.room() - len(ahead))):
+                    ahead.append((index, point, task, self._start(job, task, f"{sweep}-{index}")))
+                if not ahead:
+                    return
+                index, point, task, finish = ahead.popleft()
+                if wanted(point):
+                    yield task, finish()
+                bar.update(index + 1 - bar.n)
 
     def _start(self, job: Callable[[Task], Result], task: Task, name: str) -> Callable[[], Result]:
         if self.journal and (saved := self.journal.find(name)):

@@ -14,10 +14,11 @@ from sim.air import Conditions, key_channel
 from sim.database import Database
 from sim.parties.paper.server import Server
 from sim.redundancy import redundancy_bits
+from sim.referee import Tally
 from sim.reports import send_captions
 from sim.scenes.rendered import rendered_subjects
 from sim.schemes.building import paper_server
-from sim.statistics import Row, clustered_mean, clustered_rate
+from sim.statistics import Row, clustered_mean
 from sim.study import Study
 from sim.sweeps.kdr import kdr_sweep
 from sim.sweeps.runner import IN_PROCESS, Runner
@@ -33,6 +34,13 @@ _KEPT = (4, 8, 12, SYMBOLS_PER_TOKEN)
 def row_axes(**given: object) -> dict[str, object]:
     """Fig. 9's axes, empty where they do not apply."""
     return _AXES | given
+
+
+def _rows(tally: Tally, **given: object) -> list[Row]:
+    return [
+        tally.estimate(party, "", metric).row(metric, **row_axes(**given) | {"party": party})
+        for party, _, metric in tally.names
+    ]
 
 
 @dataclass
@@ -68,10 +76,14 @@ class TextSweep:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_parties"}
 
-    def run(self, snrs_db: Sequence[float], trials: int, runner: Runner = IN_PROCESS) -> list[Row]:
+    def run(
+        self, snrs_db: Sequence[float], trials: int, runner: Runner = IN_PROCESS, interval_width: float | None = None
+    ) -> list[Row]:
+        """`trials` and `interval_width` are those of the key disagreement."""
         link = self.conditions
         options = {
             "trials": trials,
+            "interval_width": interval_width,
             "radio": link.radio,
             "eve_snr_db": link.eve_snr_db,
             "seed": link.seed,
@@ -105,24 +117,24 @@ class TextSweep:
         return codec, server, {"none": variants.open_eve_decoder(), "learned": variants.eve_decoder()}
 
     def _by_device(self) -> list[list[str]]:
-        return [[texts[n % len(texts)] for texts in self.queries] * self.frames for n in range(SENDERS)]
+        return [[texts[n % len(texts)] for texts in self.queries] for n in range(SENDERS)]
 
-    def _accuracy(self, captions: Sequence[Sequence[str]], metric: str, **axes: object) -> Row:
-        named = self._parties[1].match(captions)[1].cpu()
-        truth = torch.arange(len(named)) % len(self.queries)
-        return clustered_rate(named == truth, truth).row(metric, **row_axes(**axes))
+    def _name(self, tally: Tally, captions: Sequence[Sequence[str]], party: str, metric: str) -> None:
+        truth = torch.arange(len(self.queries))
+        tally.add(truth, {(party, "", metric): self._parties[1].match(captions)[1].cpu() == truth})
 
     def _eavesdropping(self, cipher: str, snr_db: float) -> list[Row]:
-        (codec, _, surrogates), conditions = self._parties, replace(self.conditions, snr_db=snr_db).frame("fig9")
-        read: dict[str, list[list[str]]] = {"server": [], "eve": []}
-        for n, texts in enumerate(self._by_device()):
-            sent = send_captions(codec, texts, n, conditions, encrypted=cipher != "none")
-            read["server"].append(codec.decoder(sent.heard.symbols, sent.heard.error_variance, sent.key, n))
-            read["eve"].append(surrogates[cipher](sent.overheard.symbols, sent.overheard.error_variance, None, n))
-        return [
-            self._accuracy(texts, "id_accuracy", snr_db=snr_db, party=party, cipher=cipher)
-            for party, texts in read.items()
-        ]
+        (codec, _, surrogates), tally = self._parties, Tally()
+        for frame in range(self.frames):
+            conditions = replace(self.conditions, snr_db=snr_db).frame("fig9", frame)
+            read: dict[str, list[list[str]]] = {"server": [], "eve": []}
+            for n, texts in enumerate(self._by_device()):
+                sent = send_captions(codec, texts, n, conditions, encrypted=cipher != "none")
+                read["server"].append(codec.decoder(sent.heard.symbols, sent.heard.error_variance, sent.key, n))
+                read["eve"].append(surrogates[cipher](sent.overheard.symbols, sent.overheard.error_variance, None, n))
+            for party, captions in read.items():
+                self._name(tally, captions, party, "id_accuracy")
+        return _rows(tally, snr_db=snr_db, cipher=cipher)
 
     def _bottleneck(self, codec: TextCodec, gamma: float) -> list[Row]:
         """Redundancy, and identification against the symbols that all devices send together."""
@@ -135,12 +147,14 @@ class TextSweep:
             ).items()
         ]
         codec.decoder.expect([caption for entry in self.database for caption in entry.captions])
-        written = self._by_device()
-        sent = [send_captions(codec, texts, n, conditions.frame("economy")) for n, texts in enumerate(written)]
-        for kept in _KEPT:
-            heard = [(punctured(one.heard, kept), one.key) for one in sent]
-            read = [codec.decoder(one.symbols, one.error_variance, key, n) for n, (one, key) in enumerate(heard)]
-            rows.append(self._accuracy(read, f"id_accuracy@symbols={SENDERS * TOKENS * kept}", **axes))
-        whole = [ours == theirs for ours, theirs in zip(chain(*read), chain(*written), strict=True)]
-        units = torch.arange(len(whole)) % len(self.queries)
-        return [*rows, clustered_rate(whole, units).row("caption_accuracy", **axes)]
+        written, tally = self._by_device(), Tally()
+        for frame in range(self.frames):
+            economy = conditions.frame("economy", frame)
+            sent = [send_captions(codec, texts, n, economy) for n, texts in enumerate(written)]
+            for kept in _KEPT:
+                heard = [(punctured(one.heard, kept), one.key) for one in sent]
+                read = [codec.decoder(one.symbols, one.error_variance, key, n) for n, (one, key) in enumerate(heard)]
+                self._name(tally, read, "server", f"id_accuracy@symbols={SENDERS * TOKENS * kept}")
+            whole = torch.tensor([ours == theirs for ours, theirs in zip(chain(*read), chain(*written), strict=True)])
+            tally.add(torch.arange(len(whole)) % len(self.queries), {("server", "", "caption_accuracy"): whole})
+        return rows + _rows(tally, **axes)

@@ -68,7 +68,7 @@ def _scheme(job: Job, trained: nn.ModuleDict, identifier: Identifier, enrolled: 
     surrogate = job.store.load("staged_eve_text_decoder", TextDecoder(key_bits=0)).to(job.device)
     prompts = PromptReader().to(job.device)
     portraits = [portrait(Entry(subject.name, subject.references, ()).likenesses()) for subject in enrolled]
-    receiver = ImageReceiver(image.decode, detector, DiffusionRecoverer(denoiser, prompts, 1, portraits))  # type: ignore[arg-type]
+    receiver = ImageReceiver(image.decode, detector, DiffusionRecoverer(denoiser, prompts, 1, portraits.__getitem__))  # type: ignore[arg-type]
     stolen = ImageReceiver(eve_decoder, eve_detector, DiffusionRecoverer(public, prompts, 1))  # type: ignore[arg-type]
     return PaperScheme(Device(job.captioner, text.encoder, image.encode), server, receiver, Eve(surrogate, stolen))
 

@@ -66,20 +66,20 @@ def test_the_rotation_costs_no_quality_on_awgn(scheme, shots):
 
 def test_a_damaged_report_clears_nothing(scheme, shots, monkeypatch):
     tamper(monkeypatch, "report", lambda symbols: -symbols)
-    verdict = scheme.detect(shots, USUAL)
+    verdict = scheme.detect(shots, USUAL)[-1]
     assert (set(verdict.decisions.tolist()), set(verdict.identities.tolist())) == ({UNCERTAIN}, {NOBODY})
 
 
 def test_one_lost_report_still_names_but_never_clears(scheme, shots):
     blind = [Shots(shots[0].images, torch.zeros_like(shots[0].masks)), *shots[1:]]
-    decisions = scheme.detect(blind, USUAL).decisions
+    decisions = scheme.detect(blind, USUAL)[-1].decisions
     assert decisions[:4].tolist() == [PROTECT] * 4
     assert CLEAR not in decisions
 
 
 def test_one_private_view_among_others_is_not_cleared(scheme, shots):
     mixed = [Shots(shots[0].images.roll(4, 0), shots[0].masks.roll(4, 0)), *shots[1:]]
-    assert CLEAR not in scheme.detect(mixed, USUAL).decisions
+    assert CLEAR not in scheme.detect(mixed, USUAL)[-1].decisions
 
 
 @pytest.mark.parametrize("fault", ["lost", "stale"])

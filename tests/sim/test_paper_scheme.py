@@ -50,7 +50,7 @@ def test_a_scene_that_matches_nothing_is_sent_whole_unless_its_report_is_in_outa
     strict = with_threshold(scheme, 2.0)
     assert torch.equal(strict.exchange(private, CLEAN).exchanges[0].sent, private[0].images)
     demanding = replace(CLEAN, constraints=Constraints(min_text_snr_db=16))
-    assert strict.detect(private, demanding).protect.all()
+    assert strict.detect(private, demanding)[-1].protect.all()
 
 
 def test_eves_snr_changes_her_result_alone(scheme, private):

@@ -80,7 +80,7 @@ def test_a_fifth_is_left_out_and_every_query_is_sent_once(tmp_path):
     assert (len(subjects), len({subject.name for subject in [*subjects, *others]})) == (4, 6)
     sent = [
         (int(identity), round(255 * float(image[0, 0, 0])))
-        for scenes in query_scenes(subjects, torch.device("cpu"))
+        for scenes in query_scenes(subjects, [], torch.device("cpu"))
         for shots in scenes.shots
         for identity, image in zip(scenes.identities, shots.images, strict=True)
     ]

@@ -26,8 +26,8 @@ class Server:
 
     def decide(
         self, heard: Sequence[Reception], rings: Sequence[Sequence[Keyring]], keyed: Sequence[torch.Tensor]
-    ) -> Verdict:
-        """Eq. 22 over the reports that arrived. `clear` needs every device's report, and no match in any of them."""
+    ) -> list[Verdict]:
+        """The verdict on the first device's reports, on the first two's, and so on up to all."""
         reports = [
             [
                 Report.unpack(content) if content and has_key else NO_REPORT
@@ -35,9 +35,13 @@ class Server:
             ]
             for one, ring, agreed in zip(heard, rings, keyed, strict=True)
         ]
-        usable = torch.tensor([[report.found for report in row] for row in reports])
         features = report_features([report for row in reports for report in row], self.identifier)
-        each = self.gallery.scores(features).unflatten(0, usable.shape)
+        each = self.gallery.scores(features).unflatten(0, (len(reports), -1))
+        return [self._verdict(reports[:devices], each[:devices]) for devices in range(1, len(reports) + 1)]
+
+    def _verdict(self, reports: Sequence[Sequence[Report]], each: torch.Tensor) -> Verdict:
+        """Eq. 22 over the reports that arrived. `clear` needs every device's report, and no match in any of them."""
+        usable = torch.tensor([[report.found for report in row] for row in reports])
         score, identities = ((each * usable[..., None]).sum(0) / usable.sum(0).clamp(min=1)[:, None]).max(1)
         decisions = torch.full_like(identities, UNCERTAIN)
         decisions[usable.all(0) & (each.amax(0) < self.gallery.clear_below).all(1)] = CLEAR
