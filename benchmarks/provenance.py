@@ -3,7 +3,6 @@
 import dataclasses
 import glob
 import hashlib
-import json
 import os
 import platform
 from importlib import metadata
@@ -15,6 +14,7 @@ from channels import plugins
 from models.store import MANIFEST, SHIPPED
 from sim.cache import fingerprint
 from sim.command import torch_device
+from sim.records import file_sha256, plain
 
 _UNRECORDED = ("out", "overwrite", "scheduler")
 _PACKAGES = ("benchmarks", "channels", "keygen", "models", "sim")
@@ -29,11 +29,6 @@ _LIBRARIES = {
     "mitsuba",
     "numpy",
 }
-
-
-def plain(value: Any) -> Any:
-    """`value` in the types that strict JSON has, so infinity becomes the text "inf"."""
-    return json.loads(json.dumps(value, default=str), parse_constant=lambda name: str(float(name)))
 
 
 def recorded_settings(settings: Settings) -> dict[str, Any]:
@@ -54,8 +49,7 @@ def input_hashes(settings: Settings) -> dict[str, str]:
                     settings.out and path.resolve().is_relative_to(settings.out.resolve()) and place.is_dir()
                 ):
                     digest.update(os.fsencode(path.relative_to(place)))
-                    with path.open("rb") as file:
-                        digest.update(hashlib.file_digest(file, "sha256").digest())
+                    digest.update(bytes.fromhex(file_sha256(path)))
             hashes[name] = digest.hexdigest()
     return hashes
 

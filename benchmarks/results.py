@@ -17,9 +17,10 @@ from rich.table import Table
 from rich.text import Text
 
 from benchmarks.figures.catalog import VALUE_COLUMNS, draw
-from benchmarks.provenance import code_hash, input_hashes, plain, recorded_settings, versions
+from benchmarks.provenance import code_hash, input_hashes, recorded_settings, versions
 from benchmarks.settings import Settings
 from sim.cache import atomic, cache_folder, fingerprint
+from sim.records import plain
 from sim.statistics import Row
 from sim.sweeps.runner import InProcess, Runner
 from sim.sweeps.runner_cluster import join_cluster

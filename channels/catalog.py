@@ -45,7 +45,7 @@ def make_channel(name: str, radio: Radio | None = None, device: torch.device | s
     return FadingChannel(_fading(name, radio, device), radio, known=name == "awgn", device=device)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def shared_channel(name: str, radio: Radio, device: torch.device | str = "cpu") -> FadingChannel:
     """`make_channel`, remembered: a channel holds no state, and some are slow to make."""
     return make_channel(name, radio, device)

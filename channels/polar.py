@@ -42,7 +42,7 @@ class CosetCode:
 
     def decode(self, logits: torch.Tensor, syndrome: torch.Tensor) -> torch.Tensor:
         """The word with this syndrome that successive cancellation finds from `logits`, log P(1) / P(0)."""
-        inputs = torch.zeros(logits.T.shape, dtype=torch.bool)
+        inputs = torch.zeros(logits.T.shape, dtype=torch.bool, device=logits.device)
         inputs[self.frozen] = syndrome.T
         leader = _transform(inputs)
         if self.frozen.all():
@@ -57,7 +57,7 @@ class CosetCode:
         """
         free, half = self._free_before, len(evidence) // 2
         if free[start + len(evidence)] - free[start] == len(evidence):
-            return torch.ones(()).copysign(evidence)
+            return evidence.new_ones(()).copysign(evidence)
         first, second = evidence.chunk(2)
         if free[start + half] == free[start]:
             return self._signs(first + second, start + half).repeat(2, 1)

@@ -39,8 +39,8 @@ class Keys:
 
 
 def digest(reconciler: Reconciler, labels: torch.Tensor, diagonals: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """The tag and the key of these labels."""
-    hashed = toeplitz_hash(reconciler.bits(labels), diagonals)
+    """The tag and the key of these labels. They lie on the CPU, as the ciphers need."""
+    hashed = toeplitz_hash(reconciler.bits(labels).cpu(), diagonals)
     return hashed[:, :TAG_BITS], hashed[:, TAG_BITS:]
 
 

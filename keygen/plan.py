@@ -110,11 +110,8 @@ class Plan:
         )
 
     def samples(self, estimates: torch.Tensor, at_device: bool = False) -> torch.Tensor:
-        """One party's estimates [..., rounds, antennas, subcarriers] as real samples [..., ledger.samples].
-
-        They lie on the CPU, which reconciles and hashes them.
-        """
+        """One party's estimates [..., rounds, antennas, subcarriers] as real samples [..., ledger.samples]."""
         chosen = torch.cat([band.modes for band in self._bands])
         variance = (self._modes.device_variance if at_device else self._modes.variance)[chosen]
-        modes = self.source.project(estimates)[..., chosen].cpu()
-        return torch.view_as_real(modes * (2 / variance).sqrt().float()).flatten(-2)
+        modes = self.source.project(estimates)[..., chosen]
+        return torch.view_as_real(modes * (2 / variance).sqrt().float().to(modes.device)).flatten(-2)

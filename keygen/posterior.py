@@ -1,5 +1,6 @@
 """What a correlated Gaussian observation says about the label of a quantized sample."""
 
+import copy
 import math
 
 import torch
@@ -30,6 +31,12 @@ class CellTable:
         self.low, self.high = (torch.full(shape, FAR).index_put(place, side) for side in (bounds[:-1], bounds[1:]))
         self.labels = torch.zeros(shape, dtype=torch.long).index_put(place, self._labels)
 
+    def to(self, device: torch.device) -> "CellTable":
+        """A copy for samples that lie on `device`."""
+        moved = copy.copy(self)
+        vars(moved).update((name, part.to(device)) for name, part in vars(self).items() if torch.is_tensor(part))
+        return moved
+
     def cell_of(self, samples: torch.Tensor) -> torch.Tensor:
         return torch.bucketize(samples.contiguous(), self._edges)
 
@@ -41,7 +48,7 @@ class CellTable:
     def window(self, reach: float) -> int:
         """How many cells with one hint it takes to cover `reach` on both sides of any value."""
         real = self.low < FAR
-        ahead = torch.searchsorted(self.low, self.high + reach) - torch.arange(self.low.shape[1])
+        ahead = torch.searchsorted(self.low, self.high + reach) - torch.arange(self.low.shape[1], device=real.device)
         return min(2 * int(ahead[real].max()), self.low.shape[1])
 
 
@@ -55,7 +62,7 @@ class Posterior:
         expected = correlation * observed.clamp(-FAR / 2, FAR / 2)
         width, room = table.window(_REACH * noise), table.low.shape[1]
         first = (table.rank[hints, table.cell_of(expected)] - width // 2).clamp(0, room - width)
-        places = (hints * room + first)[..., None] + torch.arange(width)
+        places = (hints * room + first)[..., None] + torch.arange(width, device=first.device)
         self._labels = table.labels.int().take(places)
         if soft:
             low, high = ((side.take(places) - expected[..., None]) / noise for side in (table.low, table.high))

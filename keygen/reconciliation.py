@@ -45,7 +45,7 @@ class _Level:
 
 
 class Reconciler:
-    """The public design that both ends follow for samples [agreements, total count of the groups].
+    """The public design that both ends follow for samples [agreements, total count of the groups], on any device.
 
     The decoder trusts no sample beyond `surest_logit`, which guards it against outliers.
     """
@@ -77,7 +77,8 @@ class Reconciler:
 
     def quantize(self, samples: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The label and the hint of each sample."""
-        parts = [table.quantize(part) for table, part in zip(self._tables, samples.split(self._counts, 1), strict=True)]
+        groups = zip(self._tables, samples.split(self._counts, 1), strict=True)
+        parts = [table.to(samples.device).quantize(part) for table, part in groups]
         return torch.cat([labels for labels, _ in parts], 1), torch.cat([hints for _, hints in parts], 1)
 
     def bits(self, labels: torch.Tensor) -> torch.Tensor:
@@ -104,9 +105,10 @@ class Reconciler:
     ) -> torch.Tensor:
         """The server's labels, as best decoded from `observed`. Anyone but the device gives `correlations`."""
         strengths = correlations or [group.correlation for group in self._groups]
-        parts = zip(self._tables, observed.split(self._counts, 1), hints.split(self._counts, 1), strengths, strict=True)
+        tables = [table.to(observed.device) for table in self._tables]
+        parts = zip(tables, observed.split(self._counts, 1), hints.split(self._counts, 1), strengths, strict=True)
         posteriors = [Posterior(*part, soft=self._soft or correlations is not None) for part in parts]
-        labels = torch.zeros(observed.shape, dtype=torch.long)
+        labels = torch.zeros(observed.shape, dtype=torch.long, device=observed.device)
         for index, (level, syndrome) in enumerate(zip(self._levels, syndromes, strict=True)):
             known = labels.split(self._counts, 1)
             logits = torch.cat(

@@ -6,11 +6,11 @@ from itertools import combinations
 import torch
 
 from channels.seeds import derive_seed
-from keygen.raw import raw_key
 from models.identifier import Identifier, Threshold, match_scores
 from models.text_codec import TextCodec
 from models.text_layers import SENDERS
 from sim.air import Air
+from sim.handshake import raw_handshake
 from sim.progress import track
 from sim.scenes.views import REFERENCES_PER_IDENTITY
 
@@ -31,9 +31,9 @@ def _rehearse(
     senders = torch.arange(len(texts), device=written.device) % SENDERS
     for snr_db in track(Threshold.SNRS_DB, "Calibrating"):
         air = Air.draw("awgn", len(texts), derive_seed(seed, "threshold", snr_db))
-        probes = air.keys.probe(snr_db)
-        heard = air.data.send(codec.encoder(texts, raw_key(probes.device).to(written.device), senders), snr_db)
-        decoded = codec.decoder(heard.symbols, heard.error_variance, raw_key(probes.server).to(written.device), senders)
+        ours, theirs = raw_handshake(air, snr_db).text_keys(written.device)
+        heard = air.data.send(codec.encoder(texts, ours, senders), snr_db)
+        decoded = codec.decoder(heard.symbols, heard.error_variance, theirs, senders)
         yield written, identifier(decoded).view_as(written)
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
 from channels import Reception
 from keygen.ciphers import Cipher
 from models.jscc import ImageCodec
-from models.recovery import Recoverer
+
+if TYPE_CHECKING:  # It would load diffusers, which `enrol` and `jscc` do not need.
+    from models.recovery import Recoverer
 
 _MOST_POWER = 1.02
 
@@ -80,7 +82,7 @@ class CheckedCipher:
 
 @dataclass(frozen=True)
 class CheckedRecoverer:
-    inner: Recoverer
+    inner: "Recoverer"
 
     def recover(
         self,

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from channels import Radio
+from channels.backend import CPU
 from channels.modem import SYMBOLS_PER_BIT
 from channels.seeds import derive_seed, torch_stream
 from keygen.agreement import collect, plan_key
@@ -41,6 +42,10 @@ class Handshake:
     reconciliation_uses: torch.Tensor
     ledger: Ledger | None = None
 
+    def text_keys(self, place: torch.device, encrypted: bool = True) -> tuple[torch.Tensor, torch.Tensor]:
+        """The device's and the server's, for the learned encryptor. If not `encrypted`, both are all ones."""
+        return self.device.to(place) | (not encrypted), self.server.to(place) | (not encrypted)
+
 
 def keyrings(keys: torch.Tensor, device: int) -> list[Keyring]:
     """A keyring for each of one party's keys."""
@@ -65,9 +70,11 @@ def raw_handshake(air: Air, snr_db: float) -> Handshake:
 
 
 @lru_cache(maxsize=64)
-def _plan(name: str, radio: Radio, device: int, snr_db: float, quantizer: Quantizer, guard: float) -> Plan | None:
+def _plan(
+    name: str, radio: Radio, device: int, place: torch.device, snr_db: float, quantizer: Quantizer, guard: float
+) -> Plan | None:
     try:
-        return plan_key(Source(device_channel(name, radio, device), snr_db), KEY_BITS, quantizer, guard)
+        return plan_key(Source(device_channel(name, radio, device, place), snr_db), KEY_BITS, quantizer, guard)
     except NotEnoughEntropyError:
         return None
 
@@ -77,10 +84,15 @@ def _guesser(plan: Plan, eve_snr_db: float | None) -> KeyGuesser:
     return KeyGuesser(plan, eve_snr_db, derive_seed(0, "Eve's rehearsal"))
 
 
-def agreed_handshake(conditions: Conditions, count: int, device: int, quantizer: Quantizer) -> Handshake:
-    """Budgeted key agreement on probes of its own. One that fails is tried again on new probes, twice at most."""
+def agreed_handshake(
+    conditions: Conditions, count: int, device: int, quantizer: Quantizer, place: torch.device = CPU
+) -> Handshake:
+    """Budgeted key agreement on probes of its own. One that fails is tried again on new probes, twice at most.
+
+    Probes are drawn and reconciled on `place`; the keys lie on the CPU.
+    """
     name, radio = key_channel(conditions.channel), replace(conditions.radio, csi="ls")
-    plan = _plan(name, radio, device, conditions.snr_db, quantizer, conditions.guard_wavelengths)  # type: ignore[arg-type]
+    plan = _plan(name, radio, device, place, conditions.snr_db, quantizer, conditions.guard_wavelengths)  # type: ignore[arg-type]
     if plan is None:
         return no_handshake(count, agreed=False)
     keys = torch.zeros(2, count, KEY_BITS, dtype=torch.bool)

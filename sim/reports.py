@@ -27,8 +27,7 @@ def send_captions(
     """If not `encrypted`, every key is the public all-ones one."""
     place, snr_db = codec.encoder.t5.device, conditions.snr_db
     air = Air.draw(conditions.channel, len(texts), conditions.seed, conditions.radio, sender, place)
-    handshake = raw_handshake(air, snr_db)
-    ours, theirs = (key.to(place) | (not encrypted) for key in (handshake.device, handshake.server))
+    ours, theirs = raw_handshake(air, snr_db).text_keys(place, encrypted)
     symbols = codec.encoder(texts, ours, sender)
     overheard = air.data.overhear(symbols, snr_db, "report", TIMES_S["report"], conditions.eve_snr_db)
     return Reports(carry(air.data, "report", symbols, snr_db), theirs, overheard)

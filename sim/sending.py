@@ -16,6 +16,7 @@ from sim.metrics import psnr_db
 from sim.parties.verdict import DECISIONS, NOBODY
 from sim.population import mask_source
 from sim.protocol import Trace, run
+from sim.records import STAGES
 from sim.scenes.evaluation import Shots
 from sim.scenes.folder import read_photos, with_masks
 from sim.schemes.catalog import Schemes
@@ -49,16 +50,16 @@ def _device_record(photo: Path, seen: Shots, trace: Trace, conditions: Condition
 
 
 def _stages(seen: Shots, trace: Trace) -> dict[str, torch.Tensor]:
-    stages = {
-        "1_original": seen.images,
-        "2_mask": seen.masks[:, None],
-        "3_sent": trace.exchange.sent * trace.exchange.handshake.agreed.item(),
-        "4_received": trace.server.received,
-        "5_painted_area": (trace.server.restored != trace.server.received).any(1, keepdim=True),
-        "6_restored": trace.server.restored,
-        "7_eve": trace.eve.restored,
-    }
-    return {name: pictures[0].float().cpu() for name, pictures in stages.items()}
+    stages = (
+        seen.images,
+        seen.masks[:, None],
+        trace.exchange.sent * trace.exchange.handshake.agreed.item(),
+        trace.server.received,
+        (trace.server.restored != trace.server.received).any(1, keepdim=True),
+        trace.server.restored,
+        trace.eve.restored,
+    )
+    return {name: pictures[0].float().cpu() for name, pictures in zip(STAGES, stages, strict=True)}
 
 
 def send_scene(

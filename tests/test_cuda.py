@@ -10,9 +10,10 @@ from PIL import Image
 from scipy.special import j0
 
 from benchmarks import jscc, kdr_vs_snr, key_rate, speed
-from channels import Hardware, Radio, make_channel
+from channels import Hardware, Radio, Reception, make_channel
+from channels.modem import demodulate, modulate
 from channels.names import CHANNEL_NAMES
-from channels.seeds import torch_stream
+from channels.seeds import numpy_stream, torch_stream
 from keygen import agree_key
 from sim.command import run_command
 
@@ -90,6 +91,12 @@ def test_keys_agree(name, radio):
     assert agreement.device.accepted.sum() >= 37
     assert not agreement.mismatched.any()
     assert float(agreement.server.bits[agreement.server.accepted].float().mean()) == pytest.approx(0.5, abs=0.03)
+
+
+def test_packets_decode_as_on_the_cpu():
+    packets = [numpy_stream(0, n).bytes(100) for n in range(40)]
+    heard = make_channel("awgn").realize(40, seed=0).send(modulate(packets), 3.0)
+    assert demodulate(Reception(heard.symbols.to(GPU), heard.error_variance.to(GPU))) == packets
 
 
 def values(benchmark, flags, out, device="auto"):

@@ -25,7 +25,7 @@ class KeyGuesser:
 
     def __init__(self, plan: Plan, eve_snr_db: float | None, seed: int) -> None:
         self._plan = plan
-        _, server, heard = map(_pairs, collect(plan, _REHEARSALS, seed, eve_snr_db, with_eve=True))
+        _, server, heard = (_pairs(part.cpu()) for part in collect(plan, _REHEARSALS, seed, eve_snr_db, with_eve=True))
         by_mode = heard.movedim(-1, 0)
         self._weights = torch.linalg.lstsq(by_mode, server.T[..., None]).solution
         # The samples have unit variance, so her error tells her estimate's spread far better than its own sample does.
@@ -36,8 +36,8 @@ class KeyGuesser:
 
     def guess(self, heard: torch.Tensor, offer: Offer) -> tuple[torch.Tensor, torch.Tensor]:
         """Her guess at each key from her samples [agreements, antennas, samples], and where the tag confirms it."""
-        estimate = (_pairs(heard).movedim(-1, 0) @ self._weights)[..., 0].T / self._spread
-        observed = torch.view_as_real(estimate.contiguous()).flatten(1)
+        estimate = (_pairs(heard.cpu()).movedim(-1, 0) @ self._weights)[..., 0].T / self._spread
+        observed = torch.view_as_real(estimate.contiguous()).flatten(1).to(heard.device)
         labels = self._plan.reconciler.recover(observed, offer.hints, offer.syndromes, self._correlations)
         tag, keys = digest(self._plan.reconciler, labels, offer.diagonals)
         return keys, (tag == offer.tag).all(1)

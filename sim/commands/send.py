@@ -1,6 +1,5 @@
 """python -m sim send IMAGE... --database DATABASE --out DIR"""
 
-import hashlib
 import json
 import re
 from dataclasses import asdict, dataclass, field
@@ -17,14 +16,10 @@ from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from sim.choices import PHOTO_SIZE, Choices
 from sim.command import check_range
 from sim.constraints import PAPER_SNR_DB, Constraints
+from sim.records import STAGES, file_sha256, plain
 
 FORMAT_VERSION = 1
-_STAGE_FILE = re.compile(r"device\d+_(1_original|2_mask|3_sent|4_received|5_painted_area|6_restored|7_eve)\.png")
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+_STAGE_FILE = re.compile(rf"device\d+_({'|'.join(STAGES)})\.png")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,11 +63,8 @@ class Send(Choices):
         files = [path for photo in with_masks(self.images) for path in (photo.image, photo.mask) if path]
         files += [self.weights / "manifest.json"] if self.weights else []
         chosen = {name: value for name, value in asdict(self).items() if name not in ("out", "overwrite")}
-        text = json.dumps(
-            chosen | {"input_sha256": [_sha256(path) for path in (*files, self.database)]} | source_hashes(vars(self)),
-            default=str,
-        )
-        return dict(json.loads(text, parse_constant=str))
+        hashes = {"input_sha256": [file_sha256(path) for path in (*files, self.database)]}
+        return dict(plain(chosen | hashes | source_hashes(vars(self))))
 
     def _check_out(self, settings: dict[str, Any]) -> None:
         if any(

@@ -105,7 +105,7 @@ def hardened_scheme(
         ),
         _server_receiver(toolkit, recoverer),
         hardened_eve.Eve(eve_receiver(toolkit, OWN_RECOVERER if paints else None), cipher, sealer),
-        partial(agreed_handshake, quantizer=toolkit.quantizer),
+        partial(agreed_handshake, quantizer=toolkit.quantizer, place=toolkit.device),
     )
 
 
@@ -116,6 +116,6 @@ def unmasked_scheme(toolkit: Toolkit, encrypted: bool) -> UnmaskedScheme:
         cipher,
         receiver,
         hardened_eve.Eve(receiver, cipher),
-        partial(agreed_handshake, quantizer=toolkit.quantizer),
+        partial(agreed_handshake, quantizer=toolkit.quantizer, place=toolkit.device),
     )
     return scheme if encrypted else replace(scheme, agree=lambda conditions, count, device: no_handshake(count, True))

@@ -8,11 +8,11 @@ import torch.nn.functional as F
 
 from channels import Reception
 from channels.seeds import torch_stream
-from keygen.raw import raw_key
 from models.precision import autocast
 from models.text_codec import TextEncoder
 from models.text_layers import SENDERS, TOKENS, TokenReader
 from sim.air import Air
+from sim.handshake import raw_handshake
 from sim.progress import track
 
 _DECOYS = 512
@@ -40,10 +40,7 @@ def modulated(
 ) -> Messages:
     """Probe, then encode each sentence under its own key. If not `encrypted`, every key is the public all-ones one."""
     air = Air.draw(conditions[0], len(ids), seed, place=ids.device)
-    probes = air.keys.probe(conditions[1])
-    device_key, server_key = (
-        raw_key(estimate).to(ids.device) | (not encrypted) for estimate in (probes.device, probes.server)
-    )
+    device_key, server_key = raw_handshake(air, conditions[1]).text_keys(ids.device, encrypted)
     return Messages(ids, encoder.modulate(features.float(), device_key, senders), senders, air, server_key)
 
 

@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 from doubles import results, semveil
+from PIL import Image
 
 QUICK_KDR = ("kdr_vs_snr", "--channel", "tdl-a", "--snr-db", "-5", "10", "--trials", "300")
 
@@ -115,8 +116,12 @@ def test_a_value_of_the_wrong_type_is_reported_with_its_flag(capsys):
     assert "--subcarriers" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("arguments", "unwanted"), [(["fig7", "--help"], "torch"), (QUICK_KDR, "transformers")])
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [(["fig7", "--help"], "torch"), (QUICK_KDR, "transformers"), (["jscc", "--data", "."], "diffusers")],
+)
 def test_light_commands_stay_light(arguments, unwanted):
+    Image.new("RGB", (16, 16)).save("black.png")
     script = (
         "import atexit, sys; from benchmarks.cli import main;"
         f"atexit.register(lambda: print({unwanted!r} in sys.modules)); main()"

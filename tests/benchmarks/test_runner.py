@@ -30,6 +30,7 @@ KDR = ["--channel", "tdl-a", "flat", "--snr-db", "0", "20", "--trials", "30000",
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SEMVEIL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("channels.plugins.loaded", {})  # Workers could not import other tests' classes.
 
 
 def results(benchmark, out, *arguments):
