@@ -1,6 +1,6 @@
 """python -m benchmarks.jscc"""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
@@ -33,7 +33,7 @@ class Command(SweepSettings):
     frames: int = 1
     """How often each image is sent at each point, with fresh fading and noise."""
     interval_width: float | None = None
-    """Take the images in random order, and stop each point once its PSNR's interval spans at most this many dB."""
+    """Stop each point before all of --data is sent, once its PSNR's interval spans at most this many dB."""
     weights: Path | None = None
     """A folder from `python -m sim train`. By default the shipped weights are used."""
     codec: str | None = None
@@ -49,7 +49,7 @@ class Command(SweepSettings):
         from channels.backend import BACKEND
         from sim.sweeps.codec import codec_sweep
 
-        (codec, title, weights), (images, count) = self._codec(), self._images()
+        (codec, title, weights), images = self._codec(), self._images()
         run = Run("jscc", self)
         with run.sweep() as runner:
             rows = codec_sweep(
@@ -62,7 +62,6 @@ class Command(SweepSettings):
                 interval_width=self.interval_width,
                 seed=self.seed,
                 device=device,
-                image_count=count,
                 runner=runner,
             )
         source = "rendered scenes" if self.data is None else self.data.resolve().name
@@ -79,22 +78,18 @@ class Command(SweepSettings):
         store, name = open_weights(self.weights), "image_codec" if self.scheme == "paper" else "baseline_codec"
         return store.load(name, DeepJscc()), f"DeepJSCC ({self.scheme}) at 1/48", {name: store.sha256(name)}
 
-    def _images(self) -> tuple[Iterable["torch.Tensor"], int]:
-        """The images and their number. Files are read as they are needed."""
-        from channels.seeds import numpy_stream
-        from sim.scenes.files import read_image
+    def _images(self) -> Sequence["torch.Tensor | Path"]:
         from sim.scenes.folder import find_images
-        from sim.scenes.rendered import rendered_subjects
 
         if self.data is not None:
-            paths = find_images(self.data)
-            if self.interval_width:
-                numpy_stream(self.seed, "order").shuffle(paths)
-            return map(read_image, paths), len(paths)
+            return find_images(self.data)
+
+        from sim.scenes.rendered import rendered_subjects
+
         subjects = rendered_subjects(
             "database", _RENDERED_IDENTITIES, size=Choices(preset=self.preset).side(None), seed=self.seed
         )
-        return [subject.queries[0].image for subject in subjects], len(subjects)
+        return [subject.queries[0].image for subject in subjects]
 
 
 if __name__ == "__main__":

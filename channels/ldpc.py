@@ -1,4 +1,4 @@
-"""Belief propagation that decides as Sionna's flooding decoder does, but far sooner.
+"""Belief propagation that corrects the words that Sionna's flooding decoder does, but far sooner.
 
 Sionna gives every word every iteration. Here a word leaves as soon as it meets all its parity checks.
 """

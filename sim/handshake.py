@@ -25,6 +25,7 @@ from sim.attacks.guessing import KeyGuesser
 
 KEY_BITS = 128
 _ATTEMPTS = 3
+_PLANS = 4096  # A sweep comes back to the plan of each channel, SNR and device for every batch of scenes.
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def raw_handshake(air: Air, snr_db: float) -> Handshake:
     return Handshake(raw_key(probes.device), raw_key(probes.server), ones > 0, overheard, pilots, 0 * ones)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=_PLANS)
 def _plan(
     name: str, radio: Radio, device: int, place: torch.device, snr_db: float, quantizer: Quantizer, guard: float
 ) -> Plan | None:
@@ -79,7 +80,7 @@ def _plan(
         return None
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=_PLANS)
 def _guesser(plan: Plan, eve_snr_db: float | None) -> KeyGuesser:
     return KeyGuesser(plan, eve_snr_db, derive_seed(0, "Eve's rehearsal"))
 

@@ -58,8 +58,8 @@ def naive_guessing_rate(channel: FadingChannel, snr_db: float, bits: int, trials
     Eve takes the signs of her own estimate after smoothing it by the public covariance.
     """
     probes = channel.probe(trials, snr_db, seed)
-    raw = sign_bits(probes.server)
+    raw = sign_bits(probes.server).cpu()
     diagonals = torch.randint(2, (trials, raw.shape[1] + bits - 1), generator=torch_stream(seed, "hash")).bool()
-    guess = sign_bits(probes.eve @ channel.fading.covariance().to(torch.complex64).mT)
+    guess = sign_bits(probes.eve.cpu() @ channel.fading.covariance().to(torch.complex64).mT)
     right = (toeplitz_hash(guess, diagonals) == toeplitz_hash(raw, diagonals)).all(1)
     return proportion(float(right.float().mean()), trials)

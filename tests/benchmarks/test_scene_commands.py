@@ -146,3 +146,24 @@ def test_a_sweep_sent_to_a_worker_needs_no_file_and_no_captioner(scenes, tmp_pat
     assert cloudpickle.loads(parcel).run(["awgn"], [12])[0] == here
     assert not list(Path("empty").glob("*/*"))
     assert len(parcel) < 80e6
+
+
+@pytest.mark.parametrize(
+    ("command", "sweep"),
+    [
+        ("fig7 --scheme deepjscc", "sim.sweeps.quality.QualitySweep.run"),
+        ("bill --scheme deepjscc", "sim.sweeps.quality.QualitySweep.run"),
+        ("fig8", "sim.sweeps.quality.QualitySweep.run"),
+        ("fig9 --gamma 0.3 --training-identities 4 --steps-scale 0.002", "sim.sweeps.text.kdr_sweep"),
+        ("detection --scheme hardened", "sim.sweeps.detection.DetectionSweep.run"),
+        ("leakage --scheme deepjscc", "sim.study.audit"),
+        ("jscc", "sim.sweeps.codec.codec_sweep"),
+    ],
+)
+def test_every_command_hands_the_interval_width_to_its_sweep(scenes, monkeypatch, command, sweep):
+    def report(*arguments, **options):
+        raise ValueError([value for value in (*arguments, *options.values()) if isinstance(value, float)])
+
+    monkeypatch.setattr(sweep, report)
+    with pytest.raises(SystemExit, match=r"\[0.125\]"):
+        semveil(*command.split(), "--data", scenes, *QUICK * (command != "jscc"), "--interval-width", 0.125)

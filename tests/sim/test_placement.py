@@ -12,6 +12,7 @@ from channels.modem import demodulate, modulate
 from keygen import agree_key
 from models.precision import full_precision
 from sim import Study, Toolkit
+from sim.attacks.guessing import naive_guessing_rate
 from sim.protocol import run
 
 
@@ -30,6 +31,7 @@ def test_mixing_devices_is_noticed(far):
 
 def test_keys_are_reconciled_where_they_were_probed(far):
     agreement = agree_key(make_channel("rayleigh", device=FAR), 12.0, seed=0, count=3)
+    naive_guessing_rate(make_channel("flat", device=FAR), 12.0, bits=4, trials=3, seed=0)
     assert far.faults == set()
     assert all(map(is_far, agreement.offer.syndromes))
     assert agreement.device.key() == agreement.server.key()

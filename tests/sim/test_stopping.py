@@ -10,9 +10,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from channels.seeds import torch_stream
-from models.jscc import DeepJscc
-from models.store import WeightStore
 from sim import Conditions
 from sim.attacks.suite import SUITE
 from sim.parties.verdict import CLEAR, PROTECT, Verdict
@@ -41,12 +38,12 @@ class Eager(InProcess):
 
 @dataclass
 class Oracle:
-    """Reads the identity from the picture's grey. Below 10 dB it is wrong about the upper half of 300."""
+    """Reads the identity from the picture's grey. At 0 dB, three devices are wrong about the upper half of 300."""
 
     def detect(self, shots, conditions):
         truth = (1000 * shots[0].images[:, 0, 0, 0]).round().long()
-        named = torch.where((truth >= 150) & (conditions.snr_db < 10), -1, truth)
-        return [Verdict([], named, named, torch.where(truth < 300, PROTECT, CLEAR))] * len(shots)
+        named = torch.where((truth >= 150) & (conditions.snr_db == 0), -1, truth)
+        return [Verdict([], who, who, torch.where(truth < 300, PROTECT, CLEAR)) for who in (truth, truth, named)]
 
 
 @given(private=st.integers(1, 100), others=st.integers(0, 100), seed=st.integers(0, 9))
@@ -72,28 +69,59 @@ def test_detection_stops_each_point_on_a_fair_sample_with_any_number_of_workers(
     assert accuracy["ci_low"][0] < 0.5 < accuracy["ci_high"][0] < accuracy["ci_low"][0] + 0.2
 
 
+def test_no_point_stops_within_a_group():
+    """Small pictures come first in each group, and would give a sample of their own kind alone."""
+    subjects = [grey(n, side=16 + (n % 5 == 4)) for n in range(600)]
+    sweep = DetectionSweep({"oracle": Oracle()}, list(query_scenes(subjects[:300], subjects[300:], CPU)), 300)
+    assert {row["n"] for row in sweep.run(["awgn"], [0], [3], interval_width=0.2)} == {120}
+
+
 class PsnrOnly(Referee):
+    """Eve scores 0 or 20 - SNR dB, by identity."""
+
     def __init__(self, scenes, lpips):
         self.scenes = scenes
 
     def score(self, device, trace, conditions):
-        return {("server", "full", "psnr_db"): self.scenes.identities % 2 * (20 - conditions.snr_db)}
+        odd = self.scenes.identities % 2
+        return {("server", "full", "psnr_db"): odd, ("eve", "full", "psnr_db"): odd * (20 - conditions.snr_db)}
 
 
 def test_quality_stops_each_point_at_a_width_in_decibels(study):
-    batches = list(query_scenes([grey(n) for n in range(150)], [], CPU, devices=3))
+    batches = list(query_scenes([grey(n, side=16 + (n % 9 == 8)) for n in range(150)], [], CPU, devices=3))
     sweep = QualitySweep(study.schemes(["deepjscc"]), batches, study.toolkit, [], frames=2, referee=PsnrOnly)
     # Scores of 0 or d have an interval of 1.96 d / sqrt(n), so a width of 1 takes 3.84 d ** 2 identities.
     table = pd.DataFrame(sweep.run(["awgn"], [18, 15.6], interval_width=1)[0])
-    assert table["n"].tolist() == [30, 90]
+    assert table["n"].tolist() == [30, 30, 90, 90]
     assert (table["ci_high"] - table["ci_low"] <= 1).all()
 
 
-def test_the_codec_sweep_reads_no_image_beyond_those_it_needs():
-    images = (torch.rand(3, 16, 16, generator=torch_stream(n)) for n in range(500))
-    rows = codec_sweep(WeightStore().load("image_codec", DeepJscc()), images, ["awgn"], [10], interval_width=0.06)
-    assert 30 <= rows[0]["n"] == 500 - len(list(images)) < 400
-    assert rows[0]["ci_high"] - rows[0]["ci_low"] <= 0.06
+class Echo:
+    """A codec that counts its decodings. Below 10 dB it returns black, and otherwise a grey 0.1 too light."""
+
+    decodings = 0
+
+    def encode(self, images):
+        self.level = images.mean()
+        return torch.ones(1, 16, dtype=torch.complex64)
+
+    def decode(self, symbols, error_variance, size):
+        self.decodings += 1
+        level = 0 if error_variance.mean() > 0.1 else self.level + 0.1 + 0.01 * symbols.imag.mean()
+        return torch.full((1, 3, *size), float(level))
+
+
+def test_the_codec_sweep_stops_on_a_fair_sample_and_spends_nothing_more():
+    def sweep(codec, **options):
+        return codec_sweep(codec, images, ["awgn"], [0, 20], **options)
+
+    images = [torch.full((3, 16, 16), 0.1 if n < 150 else 0.01) for n in range(300)]  # Black scores 20 or 40 dB.
+    low, _, high, _ = rows = sweep(codec := Echo(), interval_width=4)
+    assert low["ci_low"] < 30 < low["ci_high"] <= low["ci_low"] + 4
+    assert 30 <= high["n"] < 35 < low["n"] < 130
+    assert codec.decodings == low["n"] + high["n"]
+    assert rows == sweep(Echo(), interval_width=4, runner=Runner(Eager()))
+    assert sweep(Echo(), interval_width=1e-9) == sweep(Echo())
 
 
 def test_the_audit_stops_a_scheme_but_never_a_planted_leak(study, monkeypatch):
