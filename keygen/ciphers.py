@@ -1,7 +1,7 @@
 """Ciphers for analogue symbols, which must survive noise and so cannot be sealed as bytes are."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,6 +10,8 @@ import torch
 from cryptography.hazmat.primitives import ciphers
 
 from channels.estimation import Reception
+
+_BATCH_SYMBOLS = 2**17  # The keystream of this many stays in the processor's cache.
 
 
 class Cipher(Protocol):
@@ -44,6 +46,13 @@ def _rounds(keys: Sequence[bytes], like: torch.Tensor, count: int) -> list[tuple
     return list(zip(phases(turns.to(like.device)), orders.to(like.device), strict=True))
 
 
+def _batches(symbols: torch.Tensor, keys: Sequence[bytes]) -> Iterator[tuple[torch.Tensor, Sequence[bytes]]]:
+    if len(keys) != len(symbols):
+        raise ValueError(f"{len(symbols)} messages need as many keys, not {len(keys)}")
+    count = max(1, _BATCH_SYMBOLS // symbols.shape[1])
+    return ((symbols[start : start + count], keys[start : start + count]) for start in range(0, len(keys), count))
+
+
 @dataclass(frozen=True)
 class Rotation:
     """A keyed unitary map of the whole message: rounds of phases, a permutation and an FFT, at a cost of n log n.
@@ -54,15 +63,21 @@ class Rotation:
     rounds: int = 4
 
     def encrypt(self, symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
+        return torch.cat([self._forward(*part) for part in _batches(symbols, keys)])
+
+    def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
+        symbols = torch.cat([self._backward(*part) for part in _batches(heard.symbols, keys)])
+        return Reception(symbols, heard.error_variance.mean(1, keepdim=True).expand(symbols.shape))
+
+    def _forward(self, symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
         for turn, order in _rounds(keys, symbols, self.rounds):
             symbols = torch.fft.fft((symbols * turn).gather(1, order), norm="ortho")
         return symbols
 
-    def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
-        symbols = heard.symbols
+    def _backward(self, symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
         for turn, order in reversed(_rounds(keys, symbols, self.rounds)):
             symbols = torch.empty_like(symbols).scatter(1, order, torch.fft.ifft(symbols, norm="ortho")) * turn.conj()
-        return Reception(symbols, heard.error_variance.mean(1, keepdim=True).expand(symbols.shape))
+        return symbols
 
 
 class NoCipher:
