@@ -84,6 +84,7 @@ class Command(Settings):
                 level = next((spent for spent, own in ours if sum(own) >= sum(scores)), math.nan)
                 rows.append(Estimate.exact(seconds / level, 1).row("speedup", case=model, baseline=model))
         note = f"1/48 on awgn at {self.snr_db:g} dB, on {self.data.resolve().name}; time to each model's best PSNR."
+        note += " Ours is scored at each tenth of its time, so no ratio above 20 can show."
         run.show(run.finish(rows, note), ["metric"])
 
 
