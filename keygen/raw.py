@@ -7,6 +7,7 @@ import torch
 from channels.snr import db_to_linear
 
 RAW_KEY_BITS = 512
+_KEYS_AT_ONCE = 2048
 
 
 def sign_bits(estimates: torch.Tensor) -> torch.Tensor:
@@ -24,7 +25,8 @@ def raw_key(estimates: torch.Tensor) -> torch.Tensor:
 
 def disagreement(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
     """The share of differing bits in each pair of keys [count, bits] (eq. 42)."""
-    return (first ^ second).sum(-1, dtype=torch.int32) / first.shape[-1]
+    parts = (first ^ second).split(_KEYS_AT_ONCE)  # Summing first widens every bit to four bytes.
+    return torch.cat([part.sum(-1, dtype=torch.int32) for part in parts]) / first.shape[-1]
 
 
 def kdr(first: torch.Tensor, second: torch.Tensor) -> float:
