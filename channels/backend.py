@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from channels.bridge import call_tensorflow, to_tensorflow
+from channels.seeds import reseed
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
@@ -61,6 +62,12 @@ def build(kind: Callable[..., Any], *arguments: Any, device: torch.device = CPU,
         return kind(*arguments, precision="single", **options)
 
 
+def _seed_sionna(seed: int) -> None:
+    phy.config.seed = seed
+    if BACKEND == "torch":
+        reseed(phy.config.torch_rng("cpu"), seed)
+
+
 def call(
     function: Callable[..., Any], *inputs: torch.Tensor, seed: int | None = None, device: torch.device = CPU
 ) -> Any:
@@ -71,7 +78,7 @@ def call(
     moved = [tensor.to(sionna_device(device)) for tensor in inputs]
     with _placed(device), torch.random.fork_rng(devices=_GPUS):  # Seeding Sionna reseeds PyTorch's generators too.
         if seed is not None:
-            phy.config.seed = seed
+            _seed_sionna(seed)
         return function(*moved) if BACKEND == "torch" else call_tensorflow(function, *moved)
 
 
@@ -100,7 +107,7 @@ def complex_gaussian(shape: Sequence[int], seed: int, device: torch.device = CPU
     if BACKEND == "tf":
         return call(draw, seed=seed).to(device)
     place = str(sionna_device(device))
-    return draw(device=place, generator=torch.Generator(place).manual_seed(seed))
+    return draw(device=place, generator=reseed(torch.Generator(place), seed))
 
 
 def impulse_responses(

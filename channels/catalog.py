@@ -11,8 +11,10 @@ from channels.clustered import ClusteredFading
 from channels.fading import Fading
 from channels.names import RAY_TRACED_PREFIX, check_channel
 from channels.plugins import load_class
+from channels.power import require_unit_power
 from channels.radio import Radio
 from channels.ray_traced import RayTracedFading
+from channels.snr import SNR_RANGE_DB
 
 _SIMPLE: dict[str, Callable[[Radio, torch.device], Fading]] = {
     "awgn": isotropic.NoFading,
@@ -41,8 +43,11 @@ def make_channel(name: str, radio: Radio | None = None, device: torch.device | s
     check_channel(name)
     radio, device = radio or Radio(), torch.device(device)
     if ":" in name and not name.startswith(RAY_TRACED_PREFIX):
-        return load_class(name, Channel)(radio)
-    return FadingChannel(_fading(name, radio, device), radio, known=name == "awgn", device=device)
+        channel = load_class(name, Channel)(radio)
+        require_unit_power(name, lambda count, seed: channel.sound(count, seed).at(SNR_RANGE_DB[1]).server)
+        require_unit_power(name, lambda count, seed: channel.realize(count, seed).probe(SNR_RANGE_DB[1]).server)
+        return channel
+    return FadingChannel(_fading(name, radio, device), radio, known=name == "awgn", device=device, trusted=True)
 
 
 @lru_cache(maxsize=64)

@@ -9,6 +9,7 @@ from channels.backend import CPU
 from channels.estimation import Estimator
 from channels.fading import Fading
 from channels.link import Link
+from channels.power import require_unit_power
 from channels.probing import Probes, Sounding
 from channels.radio import Radio
 from channels.scattering import Scattering
@@ -25,9 +26,18 @@ class Channel(Protocol):
 
 
 class FadingChannel:
-    """The `Channel` of any `Fading`. If the gain is `known` to all, data needs no pilots. Probes lie on `device`."""
+    """The `Channel` of any `Fading`. If the gain is `known` to all, data needs no pilots. Probes lie on `device`.
 
-    def __init__(self, fading: Fading, radio: Radio, known: bool = False, device: torch.device = CPU) -> None:
+    A fading whose mean power is not 1 is refused. Ours are `trusted`, since tests hold them to that.
+    """
+
+    def __init__(
+        self, fading: Fading, radio: Radio, known: bool = False, device: torch.device = CPU, trusted: bool = False
+    ) -> None:
+        if not trusted:
+            name, now = type(self).__name__, torch.zeros(1, dtype=torch.float64)
+            require_unit_power(name, lambda count, seed: fading.draw(count, now, seed)[0])
+            require_unit_power(f"{name} to Eve", lambda count, seed: fading.draw_overheard(count, now, seed))
         self.fading, self.radio, self.device = fading, radio, device
         self._estimator = Estimator(radio.csi, fading)
         self._data_estimator = Estimator("perfect", fading) if known else self._estimator

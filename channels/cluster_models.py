@@ -19,7 +19,9 @@ def _line_array(radio: Radio, places_wavelengths: Sequence[float], device: torch
     array = build(phy.channel.tr38901.AntennaArray, 1, len(places_wavelengths), *pattern, device=device)
     # Sionna spaces elements evenly about their centre, which would move the device whenever Eve moved.
     places_m = torch.tensor(places_wavelengths)[:, None] * radio.wavelength_m * torch.eye(3)[axis]
-    array._ant_pos = native(places_m, device)
+    array._ant_pos = placed = native(places_m, device)
+    if array.ant_pos is not placed:  # Sionna offers no public way to place elements, so this one is checked.
+        raise OSError("this release of Sionna no longer lets antennas be placed: install sionna-no-rt 2.2 or 1.2.2")
     return array
 
 

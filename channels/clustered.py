@@ -13,7 +13,7 @@ import torch
 from channels.backend import CPU
 from channels.cluster_models import cluster_model
 from channels.fading import steering
-from channels.geometry import eve_array, open_ground
+from channels.geometry import Layout, eve_array, open_ground
 from channels.radio import Radio
 from channels.scattering import Scattering, principal_modes
 from channels.seeds import derive_seed
@@ -39,6 +39,18 @@ def _heard_share(gains: torch.Tensor, shapes: torch.Tensor, varied: bool) -> tor
     return share.clamp(max=1)
 
 
+def _check_cell(name: str, radio: Radio, layout: Layout) -> None:
+    """Refuse a cell outside the ranges for which TR 38.901 defines its urban models."""
+    for what, value, low, high in (
+        ("a carrier in GHz", radio.carrier_hz / 1e9, 0.5, 100),
+        ("a distance in m from the server's mast", math.dist(layout.server_m[:2], layout.device_m[:2]), 10, 5000),
+        ("a device's height in m", layout.device_m[2], 1, 22.5),
+        ("a server's height in m", layout.server_m[2], 1, 150),
+    ):
+        if not low <= value <= high:
+            raise ValueError(f"{name} holds only for {what} of {low:g} to {high:g}, not {value:g}")
+
+
 class ClusteredFading:
     """`cdl-a` to `cdl-e`, `umi` or `uma`, with omnidirectional antennas. Each realization is a new drop."""
 
@@ -47,8 +59,8 @@ class ClusteredFading:
             radio = replace(radio, server_position_m=(0.0, 0.0, 25.0))
         self._name, self._radio, self.layout = name, radio, open_ground(radio)
         self._device = device
-        if name in ("umi", "uma") and math.dist(self.layout.server_m[:2], self.layout.device_m[:2]) < 10:
-            raise ValueError(f"{name} holds only for a device at least 10 m from the server's mast")
+        if name in ("umi", "uma"):
+            _check_cell(name, radio, self.layout)
 
     def _paths(
         self, count: int, times_s: torch.Tensor, seed: int, places: Sequence[float], antennas: int, axis: int = 1

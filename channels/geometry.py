@@ -31,6 +31,9 @@ def open_ground(radio: Radio) -> Layout:
     server = radio.server_position_m or (0.0, 0.0, 10.0)
     device = radio.device_position_m or (80.0, 0.0, 1.5)
     eve = radio.eve_position_m
+    for party, place in (("the server", server), ("the device", device), ("Eve", eve)):
+        if place is not None and place[2] < 0:
+            raise ValueError(f"{party} is {-place[2]:g} m under the ground: a position's third number is its height")
     if eve is None:
         return Layout(server, device, radio.eve_distance_wavelengths)
 

@@ -14,6 +14,14 @@ from channels.radio import Radio
 from channels.seeds import derive_seed
 from channels.snr import noise_variance
 
+_MOST_GAINS = 2**21  # In one draw, for all parties together.
+
+
+def probes_at_once(radio: Radio, most: int, rounds: int = 1) -> int:
+    """How many runs of `rounds` probes to draw together, up to `most`, so that memory stays bounded."""
+    gains = rounds * radio.subcarriers * radio.server_antennas * (1 + radio.eve_antennas)
+    return max(1, min(most, _MOST_GAINS // gains))
+
 
 @dataclass(frozen=True)
 class Probes:

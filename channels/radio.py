@@ -109,6 +109,15 @@ class Radio:
         for place in (self.server_position_m, self.device_position_m, self.eve_position_m):
             if place is not None and not all(map(math.isfinite, place)):
                 raise ValueError(f"a position must be three finite numbers, not {place}")
+        if self.device_position_m is not None and self.device_position_m == self.server_position_m:
+            raise ValueError("the device and the server cannot stand in the same place")
+        if self.subcarriers * self.spacing_hz >= 2 * self.carrier_hz:
+            raise ValueError(f"a band of {self.subcarriers * self.spacing_hz:g} Hz reaches below zero at this carrier")
+        if self.shortest_round_s > self.probe_interval_ms * 1e-3:
+            raise ValueError(
+                f"probe_interval_ms is {self.probe_interval_ms:g}, but the pilots and the gap of one probe take "
+                f"{self.shortest_round_s * 1e3:.3g} ms"
+            )
 
     @property
     def wavelength_m(self) -> float:
@@ -123,6 +132,11 @@ class Radio:
     def symbol_s(self) -> float:
         """The length of an OFDM symbol with its cyclic prefix: 14 symbols take the time of 15 bare ones."""
         return 15 / 14 / self.spacing_hz
+
+    @property
+    def shortest_round_s(self) -> float:
+        """The time for one pilot from the device, the gap, and one pilot from each of the server's antennas."""
+        return max(self.symbol_s, self.probe_gap_us * 1e-6) + self.server_antennas * self.symbol_s
 
     @property
     def frequencies_hz(self) -> list[float]:

@@ -55,7 +55,9 @@ class Tracing:
 
 def _environment() -> dict[str, str]:
     """The process's environment, with Dr.Jit pointed at the newest LLVM installed unless the user chose one."""
-    found = {int(re.findall(r"\d+", path.name)[0]): path for path in Path("/usr/lib").glob("*/libLLVM[-.so]*[0-9]*")}
+    folders = (Path("/usr/lib"), Path(sys.prefix, "usr/lib"))  # `make` unpacks one into the virtual environment.
+    libraries = (path for folder in folders for path in folder.glob("*/libLLVM[-.so]*[0-9]*"))
+    found = {int(re.findall(r"\d+", path.name)[0]): path for path in libraries}
     newest = {"DRJIT_LIBLLVM_PATH": str(found[max(found)])} if found else {}
     return newest | dict(os.environ)
 

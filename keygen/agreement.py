@@ -7,6 +7,7 @@ from functools import cache, partial
 import torch
 
 from channels import FadingChannel
+from channels.probing import probes_at_once
 from channels.seeds import derive_seed, torch_stream
 from keygen.halves import Agreement, exchange
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS, MARGIN_BITS, TAG_BITS, NotEnoughEntropyError
@@ -15,7 +16,6 @@ from keygen.quantizers import MultiBit, Quantizer
 from keygen.source import Source
 
 _MOST_ROUNDS, _MOST_MOVING_ROUNDS = 16_384, 1_024
-_CHUNK_VALUES = 2**20  # Channel estimates drawn at once.
 
 
 def most_rounds(source: Source) -> int:
@@ -63,7 +63,7 @@ def collect(
     if count < 1:
         raise ValueError(f"count must be at least 1, not {count}")
     radio, source = plan.source.radio, plan.source
-    chunk = max(1, _CHUNK_VALUES // (plan.rounds * radio.subcarriers * radio.server_antennas))
+    chunk = probes_at_once(radio, count, plan.rounds)
     parts = []
     for start in range(0, count, chunk):
         sounding = source.channel.sound(

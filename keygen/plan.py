@@ -54,7 +54,8 @@ def pilot_counts(source: Source) -> list[int]:
     """The numbers of pilots that one round of probing may spend."""
     radio = source.radio
     longest_s = min(
-        radio.probe_interval_ms * 1e-3 / 2, _LONGEST_BURST_CYCLES / radio.doppler_hz if radio.doppler_hz else 1
+        radio.probe_interval_ms * 1e-3 / (1 + radio.server_antennas),
+        _LONGEST_BURST_CYCLES / radio.doppler_hz if radio.doppler_hz else 1,
     )
     return [count for count in _PILOT_COUNTS if count == 1 or count * radio.symbol_s <= longest_s]
 

@@ -12,7 +12,7 @@ from accelerate import PartialState
 from accelerate.utils import reduce
 from torch import nn
 
-from channels.seeds import derive_seed
+from channels.seeds import derive_seed, seed_torch
 from models.optimizer import Optimizer
 from models.store import load_own_state, own_state
 from sim.cache import atomic, cache_folder
@@ -72,7 +72,7 @@ def fit(
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         for step in track(range(schedule.steps), label, done=len(history)):
             step_seed = derive_seed(seed, label, step, *[rank] * bool(rank))
-            torch.manual_seed(derive_seed(step_seed, "torch"))
+            seed_torch(derive_seed(step_seed, "torch"))
             value = loss(step_seed)
             terms = value if isinstance(value, dict) else {"loss": value}
             optimizer.step(terms["loss"], schedule.scale(step))

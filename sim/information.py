@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import torch
 
+from channels.seeds import seed_torch
 from models.bottleneck import Conditional, Critic, Whitener
 
 WIDTH = 16  # Information is measured in this many principal directions of each device's features.
@@ -45,7 +46,7 @@ def information_bits(fitting: Pairs, scoring: Pairs, seed: int) -> dict[str, tor
         return [whitener(side.cpu()) for whitener, side in zip(whiteners, pairs, strict=True)]
 
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+        seed_torch(seed)
         u, v = whitened(fitting)
         conditional, critic = fitted(Conditional(u.shape[-1]), u, v), fitted(Critic(u.shape[-1]), u, v)
         u, v = whitened(scoring)

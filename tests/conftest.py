@@ -17,3 +17,16 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SEMVEIL_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def ray_tracer():
+    """Skips, with the remedy, where Sionna RT cannot run. CI sets SEMVEIL_TEST_RAYS, which makes that a failure."""
+    from channels import make_channel
+
+    try:
+        make_channel("rt:box")
+    except (OSError, ValueError) as error:
+        if os.environ.get("SEMVEIL_TEST_RAYS") or not any(word in str(error) for word in ("LLVM", ".[rt]")):
+            raise
+        pytest.skip(str(error))

@@ -12,12 +12,13 @@ from scipy.special import j0
 from channels import Channel, FadingChannel, Probes, Radio
 from channels.catalog import shared_channel
 from channels.isotropic import IsotropicFading, spatial_correlation
+from channels.probing import probes_at_once
 from channels.seeds import derive_seed
 from keygen.raw import disagreement, sign_bits, sign_kdr
 from sim.statistics import Estimate, Row, RunningMean
 from sim.sweeps.runner import IN_PROCESS, Runner
 
-_CHUNK = 256  # Probes drawn at once on a CPU. It is fixed, because draws depend on it.
+_CHUNK = 256  # The most probes drawn at once on a CPU. Draws depend on it.
 _STEP = 8 * _CHUNK  # Probes in one task. A GPU draws them at once.
 PARTIES = ("device", "eve")
 
@@ -64,7 +65,7 @@ class _Job:
         (name, distance), step = task
         channel = shared_channel(name, replace(self.radio, eve_distance_wavelengths=distance), self.device)
         starts, curves = range(step * _STEP, min((step + 1) * _STEP, self.trials)), []
-        chunk = _CHUNK if self.device.type == "cpu" else _STEP
+        chunk = probes_at_once(self.radio, _CHUNK if self.device.type == "cpu" else _STEP)
         for start in starts[::chunk]:
             sounding = channel.sound(min(chunk, starts.stop - start), derive_seed(self.seed, "probes", start))
             curves.append(torch.cat([disagreements(sounding.at(snr_db, self.eve_snr_db)) for snr_db in self.snrs_db]))

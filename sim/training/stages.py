@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import save
 from torch import nn
 
-from channels.seeds import derive_seed
+from channels.seeds import derive_seed, seed_torch
 from models.captioner import Captioner
 from models.store import FORMAT_VERSION, MANIFEST, WeightStore, own_state
 from sim.cache import atomic, fingerprint
@@ -109,7 +109,7 @@ def train(
         if all(_is_current(store, file, needs, command if name in (stages or STAGES) else None) for file in files):
             processes.print(f"{name}: up to date")
             continue
-        torch.manual_seed(derive_seed(recipe.seed, "initial weights", name))
+        seed_torch(derive_seed(recipe.seed, "initial weights", name))
         module = stage.train(Job(name, fingerprint(command, needs), store, captioner, device, recipe, photos))
         processes.wait_for_everyone()
         if processes.is_main_process:

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from channels import Reception
+from channels.seeds import seed_torch
 from keygen.raw import RAW_KEY_BITS
 from models.store import ModuleT, load_own_state, own_state
 from models.text_codec import TextCodec, TextDecoder, TextEncoder
@@ -88,7 +89,7 @@ class Variants:
         key = fingerprint(_VERSION, variant, *weights, self.captions, self.seed, self.steps_scale)
 
         def make() -> Tensors:
-            torch.manual_seed(self.seed)
+            seed_torch(self.seed)
             train(key)
             return own_state(module)
 

@@ -1,14 +1,13 @@
 import math
 import subprocess
 import sys
-from importlib.metadata import distributions
 
 import pytest
 import torch
 
 from channels import Radio, make_channel
 
-pytestmark = pytest.mark.skipif(not any(distributions(name="sionna-rt")), reason="needs the rt extra")
+pytestmark = pytest.mark.usefixtures("ray_tracer")
 
 NOW = torch.zeros(1)
 STREET = "rt:simple_street_canyon"
