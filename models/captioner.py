@@ -1,18 +1,15 @@
 """Captions from a vision-language model (eq. 1)."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Protocol
 
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from PIL import Image
 from torchvision.transforms.functional import to_pil_image
 
-from models.hub import load_pretrained
+from models.hub import load_network, load_pretrained, model_file
 from models.precision import fast_dtype
 
 
@@ -27,7 +24,7 @@ def _load(model: str, device: str, **processor_options: Any) -> tuple[Any, Any]:
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
     dtype = fast_dtype(torch.device(device))
-    network = load_pretrained(AutoModelForImageTextToText.from_pretrained, model, dtype=dtype)
+    network = load_network(AutoModelForImageTextToText, model, dtype=dtype)
     return load_pretrained(AutoProcessor.from_pretrained, model, **processor_options), network.to(device).eval()
 
 
@@ -86,23 +83,7 @@ class BlipCaptioner:
         return _sentences(processor, network.generate(**inputs, max_new_tokens=self.max_tokens, do_sample=False))
 
 
-def _architectures(model: str) -> list[str]:
-    """The classes that the model's config names. It is read without transformers, which takes seconds to import."""
-    try:
-        if Path(model).is_dir():
-            config = Path(model, "config.json")
-        else:
-            cached = try_to_load_from_cache(model, "config.json")
-            config = Path(cached if isinstance(cached, str) else hf_hub_download(model, "config.json"))
-        return json.loads(config.read_bytes()).get("architectures") or []
-    except (OSError, ValueError) as error:
-        raise OSError(
-            f"cannot read the config of the model {model!r} ({str(error).splitlines()[0]}): check the name and the "
-            "connection to huggingface.co, or give a folder that holds the model"
-        ) from error
-
-
 def make_captioner(model: str, device: str) -> Captioner:
     """The captioner that suits this hub name or folder. Only the config is read until a caption is asked for."""
-    kind = BlipCaptioner if "BlipForConditionalGeneration" in _architectures(model) else VlmCaptioner
-    return kind(model=model, device=device)
+    is_blip = b'"BlipForConditionalGeneration"' in model_file(model, "config.json").read_bytes()
+    return BlipCaptioner(model=model, device=device) if is_blip else VlmCaptioner(model=model, device=device)

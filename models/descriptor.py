@@ -11,7 +11,7 @@ import torch.nn.functional as F
 
 from models.colours import colour_histogram
 from models.crops import Window
-from models.hub import load_pretrained
+from models.hub import load_network
 from models.precision import fast_dtype
 
 _SIGN_BYTES, _COLOUR_BYTES, _SHADES, _SHADE_LEVELS = 48, 32, 24, 12
@@ -51,7 +51,7 @@ class Describer:
         from transformers import AutoModel
 
         dtype = fast_dtype(torch.device(self.device))
-        return load_pretrained(AutoModel.from_pretrained, self.model, dtype=dtype).to(self.device).eval()
+        return load_network(AutoModel, self.model, dtype=dtype).to(self.device).eval()
 
     @torch.no_grad()
     def describe(self, images: Sequence[torch.Tensor], masks: Sequence[torch.Tensor]) -> list[bytes]:

@@ -12,10 +12,12 @@ from torch import nn
 
 from models.precision import autocast
 from models.symbols import received_features, unit_power_symbols
+from models.tiles import in_tiles
 
 PATCH = 16
 SYMBOLS_PER_PATCH = PATCH * PATCH * 3 // 48
 _FINE, _COARSE = 80, 128
+_REACH_PATCHES = 6  # Neither half looks further.
 
 
 class ImageCodec(Protocol):
@@ -62,11 +64,14 @@ class ImageEncoder(nn.Module):
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         """See `ImageCodec.encode`. Sides are padded to whole patches."""
+        latent = in_tiles(self._latent, images, PATCH, 1, _REACH_PATCHES)
+        return unit_power_symbols(latent.permute(0, 2, 3, 1).flatten(1))
+
+    def _latent(self, images: torch.Tensor) -> torch.Tensor:
         height, width = images.shape[-2:]
         padded = F.pad(4 * images - 2, (0, -width % PATCH, 0, -height % PATCH), mode="replicate")
         with autocast(images.device):
-            latent = self.layers(padded.contiguous(memory_format=torch.channels_last))
-        return unit_power_symbols(latent.permute(0, 2, 3, 1).flatten(1))
+            return self.layers(padded.contiguous(memory_format=torch.channels_last))
 
 
 class ImageDecoder(nn.Module):
@@ -88,8 +93,11 @@ class ImageDecoder(nn.Module):
         height, width = size
         features = received_features(symbols, error_variance, SYMBOLS_PER_PATCH)
         grid = features.unflatten(1, (math.ceil(height / PATCH), -1)).permute(0, 3, 1, 2)
+        return in_tiles(self._pixels, grid, 1, PATCH, _REACH_PATCHES)[..., :height, :width]
+
+    def _pixels(self, grid: torch.Tensor) -> torch.Tensor:
         with autocast(grid.device):
-            images = self.layers(grid)[..., :height, :width].float() / 4 + 0.5
+            images = self.layers(grid).float() / 4 + 0.5
         return images if self.training else images.clamp(0, 1)
 
 

@@ -4,7 +4,7 @@ import copy
 import math
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import diffusers
@@ -130,14 +130,14 @@ class LatentRecoverer:
     def _paint(
         self, images: torch.Tensor, holes: torch.Tensor, text: torch.Tensor, generator: torch.Generator
     ) -> torch.Tensor:
-        background = self._model.encode(images)
+        background = self._model.encode(images.masked_fill(holes, 0.5))  # The fill's colour would seep into the rest.
         holes = F.adaptive_max_pool2d(holes.to(background), background.shape[2:]) > 0
         noise = torch.randn(background.shape, generator=generator).to(background.device)
         texts = torch.cat([self._model.read([""]).expand_as(text), text])
-        generated = self._scheduler.add_noise(background, noise, self._timesteps[0])
-        for timestep in self._timesteps:
-            retained = self._scheduler.add_noise(background, noise, timestep)  # Eq. 35.
-            blended = torch.where(holes, generated, retained)  # Eqs. 36 and 37.
-            free, prompted = self._model(blended.repeat(2, 1, 1, 1), timestep, texts).chunk(2)
-            generated = self._scheduler.step(free.lerp(prompted, self._guidance_scale), timestep, blended).prev_sample
-        return self._model.decode(torch.where(holes, generated, background), images.shape[2:])
+        latents = noise * self._scheduler.init_noise_sigma
+        for timestep, following in zip_longest(self._timesteps, self._timesteps[1:]):
+            free, prompted = self._model(latents.repeat(2, 1, 1, 1), timestep, texts).chunk(2)
+            generated = self._scheduler.step(free.lerp(prompted, self._guidance_scale), timestep, latents).prev_sample
+            retained = background if following is None else self._scheduler.add_noise(background, noise, following)
+            latents = torch.where(holes, generated, retained)  # Eqs. 35 to 37.
+        return self._model.decode(latents, images.shape[2:])

@@ -5,18 +5,18 @@ import hashlib
 import io
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import lpips
 import torch
 import torch.nn.functional as F
-from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 from torchvision.models import AlexNet_Weights
 
-from models.hub import load_pretrained
+from models.hub import model_file
 from models.precision import fast_dtype
 
 LPIPS_BACKBONE = "timm/vgg16.tv_in1k"
@@ -39,8 +39,7 @@ def _channel_weights(net: str) -> dict[str, torch.Tensor]:
 
 def _imagenet_weights(name: str) -> dict[str, torch.Tensor]:
     if name != "alexnet":
-        file = Path(name) / "model.safetensors"
-        return load_file(file if file.exists() else load_pretrained(hf_hub_download, name, filename=file.name))
+        return load_file(model_file(name, "model.safetensors"))
     source = AlexNet_Weights.IMAGENET1K_V1
     try:
         return source.get_state_dict(check_hash=True, weights_only=True)
@@ -81,10 +80,21 @@ class _RectifiedConvolution(nn.Module):
         return torch.ops.mkldnn._convolution_pointwise(features, *self._settings, "relu", [], "")
 
 
+@cache
+def _can_fuse() -> bool:
+    """PyTorch does not publish oneDNN's fused operator, so it is used only where it is seen to be right."""
+    layer = nn.Conv2d(1, 1, 1, device="meta").requires_grad_(False)
+    layer.load_state_dict({"weight": torch.full((1, 1, 1, 1), 2.0), "bias": torch.ones(1)}, assign=True)
+    try:
+        return _RectifiedConvolution(layer)(torch.tensor([[[[-1.0, 1.0]]]])).flatten().tolist() == [0, 3]
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
 def _fast_trunk(net: nn.Module, device: torch.device) -> nn.Module:
     """A copy of the package's feature network in `fast_dtype`."""
     net = copy.deepcopy(net).to(fast_dtype(device))
-    if device.type == "cpu" and fast_dtype(device) == torch.bfloat16:
+    if device.type == "cpu" and fast_dtype(device) == torch.bfloat16 and _can_fuse():
         for stage in net.children():
             for name, layer in stage.named_children():
                 if isinstance(layer, nn.Conv2d | nn.ReLU):

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from scipy import ndimage
 from torchvision.transforms.functional import normalize
 
-from models.hub import load_pretrained
+from models.hub import load_network
 from models.precision import autocast, fast_dtype
 from models.saliency import Region, bounding_box, salient_regions, spread_points
 
@@ -79,8 +79,8 @@ class SamSegmenter:
         from transformers import AutoModel, SamModel
 
         dtype = fast_dtype(torch.device(self.device))
-        dino = load_pretrained(AutoModel.from_pretrained, self.saliency_model, dtype=dtype, attn_implementation="eager")
-        sam = load_pretrained(SamModel.from_pretrained, self.model)
+        dino = load_network(AutoModel, self.saliency_model, dtype=dtype, attn_implementation="eager")
+        sam = load_network(SamModel, self.model)
         _set_size(sam, self.size)
         sam.vision_encoder.to(dtype)  # Prompt coordinates need more digits than bfloat16 has.
         return dino.to(self.device).eval(), sam.to(self.device).eval()

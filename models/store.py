@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,20 +18,27 @@ SHIPPED = Path(__file__).parent / "weights"
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 
+def _stored_name(name: str) -> str:
+    """A tensor's name in a file. It leaves out what sentence-transformers calls its network, which has changed."""
+    return re.sub(r"^sentences\.0\.\w+\.", "sentences.0.model.", name)
+
+
 def own_state(module: nn.Module) -> dict[str, torch.Tensor]:
     """What training changes in `module`: its state without the frozen parameters of pretrained models."""
     frozen = {
         name for name, parameter in module.named_parameters(remove_duplicate=False) if not parameter.requires_grad
     }
-    return {name: tensor for name, tensor in module.state_dict().items() if name not in frozen}
+    return {_stored_name(name): tensor for name, tensor in module.state_dict().items() if name not in frozen}
 
 
 def load_own_state(module: ModuleT, state: dict[str, torch.Tensor]) -> ModuleT:
     """The inverse of `own_state`. Nothing may be missing, so nothing is ever left at random."""
-    expected = {name: tensor.shape for name, tensor in own_state(module).items()}
-    if expected != {name: tensor.shape for name, tensor in state.items()}:
+    stored = {_stored_name(name): tensor for name, tensor in state.items()}
+    targets = own_state(module)
+    if {name: item.shape for name, item in targets.items()} != {name: item.shape for name, item in stored.items()}:
         raise ValueError(f"the weights do not fit {type(module).__name__}: remake them with `python -m sim train`")
-    module.load_state_dict(state, strict=False)
+    for name, target in targets.items():
+        target.copy_(stored[name])
     return module
 
 

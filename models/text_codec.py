@@ -14,7 +14,7 @@ from transformers import AutoTokenizer, T5ForConditionalGeneration
 from transformers.modeling_outputs import BaseModelOutput
 
 from models.adapters import add_adapters
-from models.hub import load_pretrained
+from models.hub import load_network, load_pretrained
 from models.precision import autocast
 from models.symbols import unit_power_symbols
 from models.text_layers import SYMBOLS_PER_TOKEN, TOKENS, WIDTH, KeyMixer, SenderHeads, TokenReader, mlp
@@ -32,9 +32,7 @@ def _rectify(layers: Any, pick: torch.Tensor, combine: torch.Tensor, bias: float
 
 
 def _t5() -> Any:
-    return load_pretrained(T5ForConditionalGeneration.from_pretrained, TEXT_MODEL, dropout_rate=0.0).requires_grad_(
-        False
-    )
+    return load_network(T5ForConditionalGeneration, TEXT_MODEL, dropout_rate=0.0).requires_grad_(False)
 
 
 class TextEncoder(nn.Module):

@@ -7,6 +7,7 @@ import torch
 
 from models.crops import dilate
 from models.latent_diffusion import LatentDiffusion, LatentRecoverer
+from models.masking import cut_out
 from models.store import load_own_state, own_state
 from sim.fitting import Schedule, fit
 
@@ -47,14 +48,12 @@ def test_recovery_equals_the_inpainting_of_diffusers(public, tiny_stable_diffusi
     pipeline.scheduler = diffusers.DDIMScheduler.from_config(
         pipeline.scheduler.config, clip_sample=False, timestep_spacing="trailing", prediction_type=prediction
     )
-    # The pipeline would start from pure noise and a sampled latent; the paper starts from the noised image.
+    # The pipeline would sample the latent, where we take its mean.
     pipeline._encode_vae_image = lambda image, generator: 0.18215 * pipeline.vae.encode(image).latent_dist.mean
-    prepare = pipeline.prepare_latents
-    pipeline.prepare_latents = lambda *given, **options: prepare(*given, **options | {"is_strength_max": False})
     holes = dilate(masks, 2)[:, None]
     expected = pipeline(
         [f"{public.identifiers[index]} a mug" for index in (7, 999)],
-        image=images,
+        image=images.masked_fill(holes, 0.5),
         mask_image=holes.float(),
         num_inference_steps=3,
         generator=torch.Generator().manual_seed(0),
@@ -127,3 +126,8 @@ def test_other_checkpoints_are_refused_with_a_remedy(public, tiny_stable_diffusi
     diffusers.UNet2DConditionModel.from_config(config).save_pretrained(tmp_path / "inpainting" / "unet")
     with pytest.raises(ValueError, match="not inpainting"):
         LatentDiffusion(str(tmp_path / "inpainting"))
+
+
+def test_the_fill_of_the_hole_plays_no_part(public):
+    images, masks = scene(1)
+    assert torch.equal(recover(public, images, masks), recover(public, cut_out(images, masks), masks))

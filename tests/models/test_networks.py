@@ -15,6 +15,7 @@ from models.identifier import contrastive_loss, match_scores
 from models.jscc import DeepJscc
 from models.masking import HoleDetector, cut_out
 from models.perceptual import LpipsAgainst, load_lpips
+from models.precision import full_precision
 from models.prompts import PromptReader
 from models.recovery import DiffusionRecoverer
 from models.store import MANIFEST, SHIPPED, WeightStore, open_weights, own_state
@@ -155,3 +156,16 @@ def test_weights_trained_against_other_weights_are_refused(tmp_path):
 def test_weights_of_another_network_are_refused():
     with pytest.raises(ValueError, match="do not fit"):
         WeightStore().load("hole_detector", DeepJscc())
+
+
+@pytest.mark.parametrize(("height", "width"), [(250, 300), (17, 1000)])
+def test_a_picture_is_coded_in_tiles_as_it_is_whole(codec, monkeypatch, height, width):
+    def through():
+        symbols = codec.encode(image)
+        return symbols, codec.decode(symbols, torch.full(symbols.shape, 0.01), (height, width))
+
+    image = torch.rand(1, 3, height, width, generator=torch_stream(0))
+    with full_precision():
+        whole = through()
+        monkeypatch.setattr("models.tiles._TILE_CELLS", 7)
+        torch.testing.assert_close(through(), whole, atol=1e-4, rtol=0)
