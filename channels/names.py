@@ -8,6 +8,12 @@ CHANNEL_NAMES = (
     *(f"{family}-{letter}" for family in ("tdl", "cdl") for letter in "abcde"),
     *("umi", "uma"),
 )
+KEY_CHANNEL_FOR_AWGN = "rayleigh"
+
+
+def key_channel(name: str) -> str:
+    """`awgn` holds no secret, so its keys come from separate probes. Any other channel gives its own."""
+    return KEY_CHANNEL_FOR_AWGN if name == "awgn" else name
 
 
 def check_channel(name: str) -> None:

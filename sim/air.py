@@ -8,21 +8,15 @@ from channels import FadingChannel, Link, Radio
 from channels.backend import CPU
 from channels.catalog import shared_channel
 from channels.estimation import Estimator
+from channels.names import key_channel
 from channels.seeds import derive_seed
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from sim.constraints import PAPER_SNR_DB, Constraints
-
-KEY_CHANNEL_FOR_AWGN = "rayleigh"
 
 
 def device_channel(name: str, radio: Radio, device: int, place: torch.device = CPU) -> FadingChannel:
     """The channel of device number `device`, which has a band of its own, computed on `place`."""
     return shared_channel(name, replace(radio, band=radio.band + device), place)
-
-
-def key_channel(name: str) -> str:
-    """`awgn` holds no secret, so its keys come from separate probes. Any other channel gives its own."""
-    return KEY_CHANNEL_FOR_AWGN if name == "awgn" else name
 
 
 @dataclass(frozen=True)
