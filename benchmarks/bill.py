@@ -1,10 +1,14 @@
 """python -m benchmarks.bill"""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.scenes import QualitySettings
 from sim.command import run_command
+from sim.idle import Work
+
+if TYPE_CHECKING:
+    from benchmarks.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +16,7 @@ class Command(QualitySettings):
     """Privacy against quality against channel uses, for each scheme, with its key secret and exposed."""
 
     NAME: ClassVar[str] = "bill"
+    WORK: ClassVar[Work] = Work(captions_gallery=True)
     SCHEMES: ClassVar[tuple[str, ...]] = ("deepjscc", "paper", "hardened", "hardened_box", "encrypted")
     SINGLE: ClassVar[tuple[str, ...]] = ("channel", "snr_db")
 
@@ -22,8 +27,8 @@ class Command(QualitySettings):
     frames: int = 2
     """How often each scene is sent, with fresh fading, noise and keys."""
 
-    def run(self) -> None:
-        run, study = self.begin()
+    def measure(self, run: "Run") -> None:
+        study = self.study()
         schemes, rows = study.schemes(self.scheme), []
         for key in ("secret", "exposed"):
             sweep = study.quality(schemes, self.frames, attacks=True, key_exposed=key == "exposed")
@@ -32,7 +37,7 @@ class Command(QualitySettings):
             rows += [{"scheme": row["scheme"], "key": key} | row for row in found]
         note, facts = self.describe(study, schemes.models() | {"LPIPS": self.model("lpips")})
         table = run.finish(rows, f"{self.channel[0]}, {self.snr_db[0]:g} dB. {note}", **facts)
-        shown = table["metric"].str.match("psnr_db$|channel_uses$|id_accuracy_")
+        shown = table["metric"].str.match("psnr_db$|channel_uses$|unsent_rate|id_accuracy_")
         run.show(table[shown].drop(columns=["channel", "snr_db"]), ["scheme"])
 
 

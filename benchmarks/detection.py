@@ -1,11 +1,15 @@
 """python -m benchmarks.detection"""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.scenes import SceneSettings
 from benchmarks.settings import check_values
 from sim.command import check_range, run_command
+from sim.idle import Work
+
+if TYPE_CHECKING:
+    from benchmarks.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,6 +17,9 @@ class Command(SceneSettings):
     """Identification, misses and false alarms against SNR, with unenrolled look-alikes among the scenes."""
 
     NAME: ClassVar[str] = "detection"
+    WORK: ClassVar[Work] = Work(
+        sends_pictures=False, paints=False, measures_lpips=False, overhears=False, checks_constraints=False
+    )
     SCHEMES: ClassVar[tuple[str, ...]] = ("hardened", "paper")
 
     scheme: tuple[str, ...] = SCHEMES
@@ -24,11 +31,13 @@ class Command(SceneSettings):
     interval_width: float | None = None
     """Stop each point before all --identities are sent, once the intervals of its rates are no wider than this."""
 
-    def run(self) -> None:
+    def check(self) -> None:
         check_values("devices", self.devices)
         for count in self.devices:
             check_range("devices", count, 1, 32)
-        run, study = self.begin(others=True, devices=max(self.devices))
+
+    def measure(self, run: "Run") -> None:
+        study = self.study(others=True, devices=max(self.devices))
         schemes = study.schemes(self.scheme, paints=False)
         sweep = study.detection(schemes, self.frames)
         with run.sweep() as runner:

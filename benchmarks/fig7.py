@@ -1,10 +1,14 @@
 """python -m benchmarks.fig7"""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.scenes import QualitySettings
 from sim.command import run_command
+
+if TYPE_CHECKING:
+    from benchmarks.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +16,7 @@ class Command(QualitySettings):
     """The paper's Fig. 7: PSNR and LPIPS against SNR at the server and at Eve, and contact sheets."""
 
     NAME: ClassVar[str] = "fig7"
+    FURTHER_FILES: ClassVar[str] = r"(recovery_baselines|contact_sheet(_\w+)?)\.(png|pdf)"
     SCHEMES: ClassVar[tuple[str, ...]] = ("hardened", "paper", "deepjscc", "encrypted")
 
     scheme: tuple[str, ...] = SCHEMES[:3]
@@ -19,8 +24,8 @@ class Command(QualitySettings):
     snr_db: tuple[float, ...] = (0.0, 3.0, 6.0, 12.0, 18.0)
     """Mean received power per symbol over noise variance."""
 
-    def run(self) -> None:
-        run, study = self.begin()
+    def measure(self, run: "Run") -> None:
+        study = self.study()
 
         from benchmarks.figures.contact_sheet import draw_contact_sheets
 
@@ -29,9 +34,8 @@ class Command(QualitySettings):
         with run.sweep() as runner:
             rows, sheets = sweep.run(self.channel, self.snr_db, runner, self.interval_width)
         note, facts = self.describe(study, schemes.models() | {"LPIPS": self.model("lpips")})
-        table = run.finish(rows, note, **facts)
-        draw_contact_sheets(sheets, run.folder, note)
-        shown = table["metric"].isin(["psnr_db", "lpips", "id_accuracy", "outage_rate", "mask_area"])
+        table = run.finish(rows, note, partial(draw_contact_sheets, sheets), **facts)
+        shown = table["metric"].isin(["psnr_db", "lpips", "id_accuracy", "unsent_rate", "outage_rate", "mask_area"])
         run.show(table[shown & table["party"].isin(["server", "eve"])], ["snr_db"])
 
 

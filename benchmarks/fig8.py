@@ -1,10 +1,14 @@
 """python -m benchmarks.fig8"""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.scenes import QualitySettings
 from sim.command import check_range, run_command
+from sim.idle import Work
+
+if TYPE_CHECKING:
+    from benchmarks.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +16,7 @@ class Command(QualitySettings):
     """The paper's Fig. 8: recovery from 0 to 3 references of each identity, and the loss of Algorithm 4."""
 
     NAME: ClassVar[str] = "fig8"
+    WORK: ClassVar[Work] = Work(checks_constraints=False)
     SINGLE: ClassVar[tuple[str, ...]] = ("channel", "snr_db")
 
     snr_db: tuple[float, ...] = (12.0,)
@@ -19,9 +24,11 @@ class Command(QualitySettings):
     steps: int | None = None
     """Steps of fine-tuning, the same for any number of references. By default they grow with the identities."""
 
-    def run(self) -> None:
+    def check(self) -> None:
         check_range("steps", 1 if self.steps is None else self.steps, 1, 1_000_000)
-        run, study = self.begin()
+
+    def measure(self, run: "Run") -> None:
+        study = self.study()
 
         from sim.sweeps.references import ReferenceSweep
 

@@ -1,11 +1,15 @@
 """python -m benchmarks.fig9"""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.scenes import SceneSettings
 from benchmarks.settings import check_values
 from sim.command import check_range, run_command
+from sim.idle import Work
+
+if TYPE_CHECKING:
+    from benchmarks.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,6 +17,9 @@ class Command(SceneSettings):
     """The paper's Fig. 9: key disagreement, Eve's accuracy with and without encryption, and redundancy."""
 
     NAME: ClassVar[str] = "fig9"
+    WORK: ClassVar[Work] = Work(
+        sends_pictures=False, decides=False, paints=False, measures_lpips=False, checks_constraints=False
+    )
     SINGLE: ClassVar[tuple[str, ...]] = ("channel",)
 
     frames: int = 3
@@ -30,7 +37,7 @@ class Command(SceneSettings):
     interval_width: float | None = None
     """Stop each point of the key disagreement before --trials, once its 95% interval is no wider than this."""
 
-    def run(self) -> None:
+    def check(self) -> None:
         check_values("gamma", self.gamma)
         for name, value in (*(("gamma", gamma) for gamma in self.gamma), ("mu", self.mu)):
             check_range(name, value, 0, 100)
@@ -38,7 +45,9 @@ class Command(SceneSettings):
         check_range("identities", self.identities, 2, 1000)
         check_range("steps-scale", self.steps_scale, 1e-4, 1000)
         check_range("trials", self.trials, 1, 100_000_000)
-        run, study = self.begin()
+
+    def measure(self, run: "Run") -> None:
+        study = self.study()
 
         from sim.sweeps.text import TextSweep
         from sim.training.bottleneck import Objective

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from benchmarks.settings import SweepSettings
+from channels.effects import Use
 from channels.plugins import load_class
 from sim.choices import Choices
 from sim.command import check_range, run_command, torch_device
@@ -13,6 +14,7 @@ from sim.command import check_range, run_command, torch_device
 if TYPE_CHECKING:
     import torch
 
+    from benchmarks.run import Run
     from models.jscc import ImageCodec
 
 _RENDERED_IDENTITIES = 30
@@ -21,6 +23,8 @@ _RENDERED_IDENTITIES = 30
 @dataclass(frozen=True, kw_only=True)
 class Command(SweepSettings):
     """PSNR of the image codec alone, with each image sent whole at its own size."""
+
+    NAME: ClassVar[str] = "jscc"
 
     WIDEST: ClassVar[float] = 100.0
 
@@ -39,18 +43,22 @@ class Command(SweepSettings):
     codec: str | None = None
     """Your own ImageCodec as module:Class, in place of ours. It is called with no arguments."""
 
-    def run(self) -> None:
+    def check(self) -> None:
         check_range("frames", self.frames, 1, 1000)
-        if self.codec and self.weights:
-            raise ValueError("give --codec or --weights, not both: your own codec loads its own weights")
-        device = torch_device(self.device)
 
-        from benchmarks.results import Run
+    def uses(self, channel: str) -> list[Use]:
+        return [Use(channel, sends=True)]
+
+    def idle_flags(self) -> list[str]:
+        """A user's codec loads its own weights."""
+        ours = [name for name in ("scheme", "weights") if getattr(self, name) != getattr(Command, name)]
+        return super().idle_flags() + (ours if self.codec else [])
+
+    def measure(self, run: "Run") -> None:
         from channels.backend import BACKEND
         from sim.sweeps.codec import codec_sweep
 
         (codec, title, weights), images = self._codec(), self._images()
-        run = Run("jscc", self)
         with run.sweep() as runner:
             rows = codec_sweep(
                 codec,
@@ -61,7 +69,7 @@ class Command(SweepSettings):
                 frames=self.frames,
                 interval_width=self.interval_width,
                 seed=self.seed,
-                device=device,
+                device=torch_device(self.device),
                 runner=runner,
             )
         source = "rendered scenes" if self.data is None else self.data.resolve().name

@@ -7,10 +7,14 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.settings import Settings
 from channels.snr import check_snr
 from sim.command import check_range, run_command
+
+if TYPE_CHECKING:
+    from benchmarks.run import Run
 
 _POOL = 1500
 
@@ -43,6 +47,8 @@ class _Race:
 class Command(Settings):
     """Train Kaira's DeepJSCC models against the clock, and ours for half as long, on one core each."""
 
+    NAME: ClassVar[str] = "kaira"
+
     python: str
     """The Python of an environment with `pip install pykaira`."""
     data: Path
@@ -51,22 +57,22 @@ class Command(Settings):
     """How long each of Kaira's models trains."""
     snr_db: float = 10.0
 
-    def run(self) -> None:
+    def check(self) -> None:
         check_range("minutes", self.minutes, 0.001, 10_000)
         check_snr(self.snr_db)
         if self.scheduler:
             raise ValueError("kaira times this machine: leave out --scheduler")
 
+    def measure(self, run: "Run") -> None:
         import torch
 
         from benchmarks.kaira_runner import MODELS
-        from benchmarks.results import Run
         from sim.scenes.files import read_image
         from sim.scenes.folder import find_images
         from sim.scenes.natural import natural_images
         from sim.statistics import Estimate, clustered_mean
 
-        images, run = [read_image(path) for path in find_images(self.data)], Run("kaira", self)
+        images = [read_image(path) for path in find_images(self.data)]
         test = [image[:, : image.shape[1] // 16 * 16, : image.shape[2] // 16 * 16] for image in images]
         tasks = [
             *((self.python, model, 60 * self.minutes) for model in MODELS[1:]),

@@ -2,12 +2,17 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, ClassVar
 
 from tyro.conf import Suppress
 
 from benchmarks.settings import EveSettings, check_values
+from channels.effects import Use
 from channels.radio import Radio
 from sim.command import check_range, run_command, torch_device
+
+if TYPE_CHECKING:
+    from benchmarks.run import Run
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,8 @@ class _Radio(Radio):
 class Command(EveSettings):
     """Key disagreement rate against SNR, for the device and for Eve, beside the closed form."""
 
+    NAME: ClassVar[str] = "kdr_vs_snr"
+
     channel: tuple[str, ...] = ("rayleigh", "flat", "tdl-a")
     """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
     snr_db: tuple[float, ...] = (-10.0, -5.0, 0.0, 5.0, 10.0, 15.0, 20.0, 25.0, 30.0)
@@ -33,17 +40,19 @@ class Command(EveSettings):
     """Stop each point before --trials once its 95% interval is no wider than this."""
     radio: _Radio = field(default_factory=_Radio)
 
-    def run(self) -> None:
+    def check(self) -> None:
         check_range("trials", self.trials, 1, 100_000_000)
         check_values("eve-distance-wavelengths", self.eve_distance_wavelengths)
         for distance in self.eve_distance_wavelengths:
             replace(self.radio, eve_distance_wavelengths=distance)  # Refuses a bad one before any work.
 
-        from benchmarks.results import Run
+    def uses(self, channel: str) -> list[Use]:
+        return [Use(channel, probes=True, overhears=True)]
+
+    def measure(self, run: "Run") -> None:
         from channels.backend import BACKEND
         from sim.sweeps.kdr import kdr_sweep
 
-        run = Run("kdr_vs_snr", self)
         with run.sweep() as runner:
             rows = kdr_sweep(
                 self.channel,
@@ -58,7 +67,7 @@ class Command(EveSettings):
                 runner=runner,
             )
         most = "up to " if self.interval_width else ""
-        note = f"Sign bits of {self.radio.csi.upper()} estimates; {most}{self.trials:,} probes a point; 95% intervals."
+        note = f"Sign bits; {most}{self.trials:,} probes a point; 95% intervals."
         table = run.finish(rows, note, backend=BACKEND)
         run.show(table[table["metric"] == "kdr"], ["snr_db"])
 

@@ -2,17 +2,26 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.settings import EveSettings, check_values
+from channels.effects import Use, idle_settings
 from channels.plugins import load_class
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from keygen.quantizers import Quantizer
 from sim.command import check_range, run_command, torch_device
 
+if TYPE_CHECKING:
+    from benchmarks.run import Run
+
 
 @dataclass(frozen=True, kw_only=True)
 class Command(EveSettings):
     """Secret bits per probe and per second against SNR, speed and Eve's distance, beside capacity and sign bits."""
+
+    NAME: ClassVar[str] = "key_rate"
+    FURTHER_FILES: ClassVar[str] = r"key_rate_vs_\w+\.(png|pdf)|eve_map(_\d+)?\.(png|pdf|csv)"
 
     channel: tuple[str, ...] = ("rayleigh", "tdl-a")
     """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
@@ -31,7 +40,7 @@ class Command(EveSettings):
     sweep_guards_wavelengths: tuple[float, ...] = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 20.0)
     """Distances of Eve that are also budgeted for, at the SNR nearest 10 dB."""
 
-    def run(self) -> None:
+    def check(self) -> None:
         check_range("trials", self.trials, 1, 1_000_000)
         for guard in (self.guard_wavelengths, *self.sweep_guards_wavelengths):
             check_range("guard-wavelengths", guard, 0, math.inf)
@@ -39,13 +48,22 @@ class Command(EveSettings):
             replace(self.radio, speed_mps=speed_mps)  # Refuses a bad one before any work.
         check_values("sweep-speeds-mps", self.sweep_speeds_mps, fewest=0)
         check_values("sweep-guards-wavelengths", self.sweep_guards_wavelengths, fewest=0)
+
+    def uses(self, channel: str) -> list[Use]:
+        return [Use(channel, agrees=True, overhears=True)]
+
+    def idle_flags(self) -> list[str]:
+        """A setting that only a moving device feels is felt by the sweep of speeds."""
+        radios = [self.radio, *(replace(self.radio, speed_mps=speed_mps) for speed_mps in self.sweep_speeds_mps)]
+        uses = [use for name in self.channel for use in self.uses(name)]
+        return [name for name in super().idle_flags() if all(name in idle_settings(one, uses) for one in radios)]
+
+    def measure(self, run: "Run") -> None:
         own = {self.quantizer: load_class(self.quantizer, Quantizer)()} if self.quantizer else {}
 
         from benchmarks.figures.eve_map import draw_eve_maps
-        from benchmarks.results import Run
         from sim.sweeps.key_rate import METHODS, key_rate_sweep, side_snr_db
 
-        run = Run("key_rate", self)
         with run.sweep() as runner:
             rows, ledgers = key_rate_sweep(
                 self.channel,
@@ -68,8 +86,8 @@ class Command(EveSettings):
             f"{self.guard_wavelengths:g} wavelengths; a round of probing every {self.radio.probe_interval_ms:g} ms; "
             "95% intervals."
         )
-        table = run.finish(rows, note, ledgers=ledgers)
-        draw_eve_maps(self.channel, self.radio, side_snr_db(self.snr_db), run.folder)
+        maps = partial(draw_eve_maps, self.channel, self.radio, side_snr_db(self.snr_db))
+        table = run.finish(rows, note, lambda folder, _: maps(folder), ledgers=ledgers)
         for name, cause in dict.fromkeys((item["channel"], item["no_key"]) for item in ledgers if "no_key" in item):
             print(f"No key on {name} at some points: {cause}")
         shown = ["secret_bits_per_probe", "capacity_bits_per_probe", "failure_rate", "mismatch_rate"]

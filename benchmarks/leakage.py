@@ -1,11 +1,15 @@
 """python -m benchmarks.leakage"""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.scenes import SceneSettings
 from benchmarks.settings import check_values
 from sim.command import check_range, run_command
+from sim.idle import Work, idle_scene_flags
+
+if TYPE_CHECKING:
+    from benchmarks.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,6 +17,7 @@ class Command(SceneSettings):
     """Attack each scheme, beside planted leaks that prove the attacks can win."""
 
     NAME: ClassVar[str] = "leakage"
+    WORK: ClassVar[Work] = Work(paints=False, measures_lpips=False, checks_constraints=False, captions_gallery=True)
     SCHEMES: ClassVar[tuple[str, ...]] = ("hardened", "paper", "deepjscc", "encrypted")
     SINGLE: ClassVar[tuple[str, ...]] = ("channel", "snr_db")
 
@@ -27,16 +32,21 @@ class Command(SceneSettings):
     attack: tuple[str, ...] = ()
     """Which attacks run: ours by name, or your own as module:Class. By default, all of ours."""
 
-    def run(self) -> None:
+    def check(self) -> None:
         check_range("trials", self.trials, 1, 1_000_000)
         check_values("attack", self.attack, fewest=0)
         if self.frames != 1:
             raise ValueError("leakage counts --trials, not --frames")
 
+    def idle_flags(self) -> list[str]:
+        """The planted leaks always run, in `hardened`."""
+        return idle_scene_flags(self, [*self.scheme, "hardened"], self.channel, self.WORK)
+
+    def measure(self, run: "Run") -> None:
         from sim.attacks.suite import entrants
 
         attacks = entrants(self.attack)
-        run, study = self.begin(others=True)
+        study = self.study(others=True)
         schemes = study.schemes(self.scheme, paints=False)
         with run.sweep() as runner:
             rows = study.audit(schemes, attacks, self.trials, runner, self.interval_width)

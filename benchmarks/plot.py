@@ -8,6 +8,8 @@ from tyro.conf import Positional
 
 from benchmarks.settings import check_values
 from sim.command import run_command
+from sim.support.outputs import holding, redrawing
+from sim.support.text import say
 
 
 @dataclass(frozen=True)
@@ -25,26 +27,21 @@ class Command:
         from benchmarks.figures.catalog import draw, draw_overlay
         from benchmarks.results import read_results, read_run
 
-        tables, notes = (
-            [read_results(folder) for folder in self.folders],
-            [str(read_run(folder).get("note", "")) for folder in self.folders],
-        )
-        if len(tables) == 1:
-            out = self.out or self.folders[0]
-            drawn = draw(tables[0], out, notes[0])
-        else:
-            out, root = (
-                self.out or Path("results/overlay"),
-                os.path.commonpath([folder.resolve().parent for folder in self.folders]),
-            )
-            names = [str(folder.resolve().relative_to(root)) for folder in self.folders]
-            note = (
-                notes[0]
-                if len(set(notes)) == 1
-                else " ".join(f"{name}: {text}" for name, text in zip(names, notes, strict=True) if text)
-            )
-            drawn = draw_overlay(dict(zip(names, tables, strict=True)), out, note)
-        print(f"Drew {', '.join(drawn)} in {out}")
+        tables = [read_results(folder) for folder in self.folders]
+        runs = [read_run(folder) for folder in self.folders]
+        notes = [str(run.get("note", "")) for run in runs]
+        private = any(run.get("settings", {}).get("data") for run in runs)
+        out = self.out or (self.folders[0] if len(tables) == 1 else Path("results/overlay"))
+        with holding(out, private), redrawing(out, private) as folder:
+            if len(tables) == 1:
+                drawn = draw(tables[0], folder, notes[0])
+            else:
+                root = os.path.commonpath([place.resolve().parent for place in self.folders])
+                names = [str(place.resolve().relative_to(root)) for place in self.folders]
+                each = " ".join(f"{name}: {text}" for name, text in zip(names, notes, strict=True) if text)
+                note = notes[0] if len(set(notes)) == 1 else each
+                drawn = draw_overlay(dict(zip(names, tables, strict=True)), folder, note)
+        say(f"Drew {', '.join(drawn)} in {out}")
 
 
 if __name__ == "__main__":

@@ -5,21 +5,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from benchmarks.settings import EveSettings, check_values
+from channels.names import key_channel
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from sim.choices import Choices
 from sim.command import check_range
 from sim.constraints import Constraints
+from sim.idle import Work, idle_scene_flags
 
 MAX_SCENES = 10_000_000
 
 if TYPE_CHECKING:
-    from benchmarks.results import Run
     from sim.study import Study
 
 
 @dataclass(frozen=True, kw_only=True)
 class SceneSettings(EveSettings, Choices):
-    NAME: ClassVar[str]
+    WORK: ClassVar[Work] = Work()
     SCHEMES: ClassVar[tuple[str, ...]] = ("paper",)
     SINGLE: ClassVar[tuple[str, ...]] = ()  # The flags that take one value, as the results have no column for them.
 
@@ -54,12 +55,14 @@ class SceneSettings(EveSettings, Choices):
         if sent > MAX_SCENES:
             raise ValueError(f"this sweep would send {sent:,} scenes, but the limit is {MAX_SCENES:,}")
 
-    def begin(self, others: bool = False, devices: int = 3) -> tuple["Run", "Study"]:
-        """Check the weights, the user's classes and the results folder; then read or render the scenes."""
-        from benchmarks.results import Run
-        from sim.toolkit import Toolkit
+    def idle_flags(self) -> list[str]:
+        return idle_scene_flags(self, self.scheme, self.channel, self.WORK)
 
-        toolkit, run = Toolkit(self.choices(), self.device), Run(self.NAME, self)
+    def study(self, others: bool = False, devices: int = 3) -> "Study":
+        """Check the weights and the user's classes; then read or render the scenes."""
+        from sim.blocks.toolkit import Toolkit
+
+        toolkit = Toolkit(self.choices(), self.device)
 
         from sim.air import Conditions
         from sim.study import Study
@@ -67,14 +70,14 @@ class SceneSettings(EveSettings, Choices):
         link = (self.channel[0], self.snr_db[0], self.seed, self.radio, self.eve_snr_db)
         conditions = Conditions(*link, self.guard_wavelengths, self.constraints)
         options = {"identities": self.identities, "size": self.size, "others": others, "devices": devices}
-        return run, Study.open(toolkit, self.data, conditions=conditions, **options)  # type: ignore[arg-type]
+        return Study.open(toolkit, self.data, conditions=conditions, **options)  # type: ignore[arg-type]
 
     def describe(
         self, study: "Study", models: dict[str, str], intervals: str = "95% intervals over identities"
     ) -> tuple[str, dict[str, Any]]:
         """The figures' caption line, and the same facts for run.json."""
         from channels.backend import BACKEND
-        from sim.air import key_channel
+        from sim.inputs import model_revisions
 
         keys = {name: key_channel(name) for name in self.channel if self.scheme != ("deepjscc",)}
         enrolled, masks = [subject.name for subject in study.population.private], study.population.masks
@@ -85,7 +88,8 @@ class SceneSettings(EveSettings, Choices):
         )
         note += "Models: " + "; ".join(f"{role} {name}" for role, name in models.items()) + "."
         facts = {"backend": BACKEND, "models": models, "masks": masks, "key_channels": keys, "enrolled": enrolled}
-        return note, facts | {"weights": study.toolkit.store.hashes()}
+        revisions = model_revisions(models | study.population.models)
+        return note, facts | {"weights": study.toolkit.networks.store.hashes(), "revisions": revisions}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
+from channels.effects import Use, idle_settings
 from channels.names import check_channel
 from channels.radio import Radio
 from channels.snr import check_snr
 from sim.choices import Preset
 from sim.command import check_range
+from sim.idle import refuse_idle
+
+if TYPE_CHECKING:
+    from benchmarks.run import Run
 
 MAX_VALUES = 200
 
@@ -25,6 +30,9 @@ def check_values(flag: str, values: Sequence[object], fewest: int = 1) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    NAME: ClassVar[str]
+    FURTHER_FILES: ClassVar[str] = ""  # A pattern for all that it may write beside results.csv, NAME.png and NAME.pdf.
+
     out: Path | None = None
     """The results folder. By default it is results/COMMAND, with a suffix if any setting is not the default."""
     overwrite: bool = False
@@ -40,6 +48,32 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_range("seed", self.seed, 0, 2**63 - 1)
+
+    def check(self) -> None:
+        """Refuse bad flags of this command, before anything heavy is loaded."""
+
+    def idle_flags(self) -> list[str]:
+        """The flags that differ from their defaults, although nothing chosen would feel them."""
+        return []
+
+    def radio_note(self) -> str:
+        """The radio's conditions, for the figures' caption line."""
+        return ""
+
+    def measure(self, run: "Run") -> None:
+        """Do the work, and end with `run.finish`."""
+        raise NotImplementedError
+
+    def run(self) -> None:
+        """Check the flags and the results folder, then measure."""
+        self.check()
+        refuse_idle(self.idle_flags(), self.NAME, vars(self))
+
+        from benchmarks.run import Run
+
+        run = Run(self)
+        with run.claimed():
+            self.measure(run)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +98,18 @@ class SweepSettings(Settings):
             check_channel(name)
         for snr_db in self.snr_db:
             check_snr(snr_db)
+
+    def uses(self, channel: str) -> list[Use]:
+        """What the command does with this channel."""
+        raise NotImplementedError
+
+    def idle_flags(self) -> list[str]:
+        return idle_settings(self.radio, [use for name in self.channel for use in self.uses(name)])
+
+    def radio_note(self) -> str:
+        radio = self.radio
+        motion = "block fading" if radio.speed_mps is None else f"speed {radio.speed_mps:g} m/s"
+        return f"CSI: {radio.csi}; {motion}; probe gap {radio.probe_gap_us:g} \N{MICRO SIGN}s."
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from tyro.conf import Positional
 
@@ -11,10 +11,15 @@ from channels.plugins import load_class
 from keygen.quantizers import Quantizer
 from sim.command import run_command
 
+if TYPE_CHECKING:
+    from benchmarks.run import Run
+
 
 @dataclass(frozen=True, kw_only=True)
 class Command(Settings):
     """The secret bits in a measured trace of RSSI or complex CSI."""
+
+    NAME: ClassVar[str] = "trace_keys"
 
     file: Positional[Path]
     """A CSV, .npz or .mat file with device, server and optionally eve."""
@@ -25,15 +30,13 @@ class Command(Settings):
     device: Literal["cpu"] = "cpu"
     """Traces are always worked on the CPU."""
 
-    def run(self) -> None:
+    def measure(self, run: "Run") -> None:
         quantizer = load_class(self.quantizer, Quantizer)() if self.quantizer else None
 
-        from benchmarks.results import Run
         from sim.sweeps.trace import trace_sweep
         from sim.traces import read_trace
 
         trace, dropped = read_trace(self.file, self.columns)
-        run = Run("trace_keys", self)
         with run.sweep() as runner:
             rows, ledger = trace_sweep(trace, quantizer, seed=self.seed, runner=runner)
         eve = (

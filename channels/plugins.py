@@ -1,15 +1,12 @@
 """A user's own class, named as `module:Class`. Only the standard library is loaded here."""
 
-import hashlib
 import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
-from pathlib import Path
 
-_ROLES = ("channel", "quantizer", "cipher", "captioner", "segmenter", "codec", "recoverer", "attack")
 _ALIAS = "semveil_user_"
 
 loaded: dict[str, type] = {}
@@ -49,21 +46,20 @@ def _import(spec: str) -> type:
     return found
 
 
+def require_protocol(kind: object, protocol: type, name: str | None = None) -> type:
+    """`kind`, if it is a class with all of `protocol`'s methods. Errors call it `name`."""
+    if not isinstance(kind, type):
+        raise ValueError(f"give the class of your {protocol.__name__}, not a {type(kind).__name__} that it made")
+    members = {key: member for base in protocol.__mro__ for key, member in vars(base).items() if key[0] != "_"}
+    # A class that derives from its protocol inherits empty methods, which count as missing.
+    methods = (key for key, member in members.items() if callable(member))
+    if missing := [key for key in methods if getattr(kind, key, members[key]) is members[key]]:
+        raise ValueError(f"{name or kind.__name__} is not a {protocol.__name__}: it has no method {', '.join(missing)}")
+    return kind
+
+
 def load_class(spec: str, protocol: type) -> type:
     """The class that `spec` names, in the current folder or an installed module, if it has `protocol`'s methods."""
     if not is_class_name(spec):
         raise ValueError(f"name a class as module:Class, not {spec!r}")
-    found = loaded.get(spec) or _import(spec)
-    members = {name: member for base in protocol.__mro__ for name, member in vars(base).items() if name[0] != "_"}
-    if missing := [name for name, member in members.items() if callable(member) and not hasattr(found, name)]:
-        raise ValueError(f"{spec} is not a {protocol.__name__}: it has no method {', '.join(missing)}")
-    return loaded.setdefault(spec, found)
-
-
-def source_hashes(settings: Mapping[str, object]) -> dict[str, str]:
-    """A hash of the file behind each `module:Class` among these settings' values."""
-    named = [settings.get(role) for role in _ROLES]
-    values = [item for value in named for item in (value if isinstance(value, tuple) else [value])]
-    specs = [item for item in values if isinstance(item, str) and is_class_name(item) and not item.startswith("rt:")]
-    files = {spec: sys.modules[load_class(spec, object).__module__].__file__ for spec in specs}
-    return {spec: hashlib.sha256(Path(file).read_bytes()).hexdigest() for spec, file in files.items() if file}
+    return loaded.setdefault(spec, require_protocol(loaded.get(spec) or _import(spec), protocol, spec))

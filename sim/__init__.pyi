@@ -3,6 +3,7 @@ from .attacks.knowledge import Attack as Attack
 from .attacks.knowledge import Knowledge as Knowledge
 from .attacks.suite import SUITE as SUITE
 from .attacks.suite import Entrant as Entrant
+from .blocks.toolkit import Toolkit as Toolkit
 from .choices import Choices as Choices
 from .constraints import Constraints as Constraints
 from .database_file import DatabaseFile as DatabaseFile
@@ -11,4 +12,3 @@ from .parties.intercept import Intercept as Intercept
 from .protocol import Scheme as Scheme
 from .sending import send_scene as send_scene
 from .study import Study as Study
-from .toolkit import Toolkit as Toolkit

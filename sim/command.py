@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import tyro
 
 from channels import plugins
+from sim.support.text import escaped
 
 if TYPE_CHECKING:
     import torch
@@ -73,6 +74,6 @@ def run_command(command: Any, program: str, arguments: Sequence[str] | None = No
     try:
         _parse(command, program, arguments).run()
     except (ValueError, OSError) as error:
-        sys.exit(f"error: {' '.join(str(error).split())}{_users_line(error)}")
+        sys.exit(escaped(f"error: {' '.join(str(error).split())}{_users_line(error)}"))
     except KeyboardInterrupt:
         sys.exit(130)

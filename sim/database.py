@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 
 from models.likeness import Likenesses, likeness, plate
+from sim.blocks.toolkit import Toolkit
 from sim.scenes.views import Subject, View
-from sim.toolkit import Toolkit
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,13 @@ from models.latent_diffusion import LatentDiffusion, LatentRecoverer
 from models.likeness import likeness, portrait
 from models.recovery import DiffusionRecoverer, Recoverer
 from models.store import load_own_state, own_state
-from sim.cache import Tensors, fingerprint
+from sim.blocks.toolkit import Toolkit
 from sim.choices import OWN_RECOVERER
 from sim.database import Database
 from sim.fitting import Loss, Schedule, fit
 from sim.painting import distorted, distortions, draw, painting_loss
-from sim.toolkit import Toolkit
+from sim.support.cache import Tensors
+from sim.support.hashes import fingerprint
 
 VERSION = 2  # Raise it with any change to fine-tuning, so that cached models are remade.
 SAMPLING_STEPS = 1  # One step paints the mean guess, with which the server and Eve each score best in PSNR and LPIPS.
@@ -35,14 +36,14 @@ class FineTuned:
 def public_recoverer(toolkit: Toolkit, name: str = OWN_RECOVERER) -> Recoverer:
     """The model as anyone can get it."""
     if name == OWN_RECOVERER:
-        return DiffusionRecoverer(toolkit.denoiser(), toolkit.prompts, SAMPLING_STEPS)
+        return DiffusionRecoverer(toolkit.networks.denoiser(), toolkit.networks.prompts, SAMPLING_STEPS)
     return LatentRecoverer(LatentDiffusion(name).to(toolkit.device).eval())
 
 
 def _own_loss(denoiser: Denoiser, database: Database, toolkit: Toolkit) -> Loss:
     """Each reference is painted from its caption, and from a portrait made of the identity's other references."""
     plates = [entry.plates().to(toolkit.device) for entry in database]
-    texts = [toolkit.prompts(entry.captions) for entry in database]
+    texts = [toolkit.networks.prompts(entry.captions) for entry in database]
 
     def example(identity: int) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         target, *others = torch.randperm(len(plates[identity])).tolist()
@@ -85,11 +86,14 @@ def fine_tune(
     """Train, or recall, the server's copy of the model `name`. By default the steps grow with the database."""
     model: nn.Module
     if name == OWN_RECOVERER:
-        model = denoiser = toolkit.denoiser()
-        usual, rate, origin = _STEPS_PER_IDENTITY, _LEARNING_RATE, toolkit.store.sha256("denoiser")
+        model = denoiser = toolkit.networks.denoiser()
+        usual, rate, origin = _STEPS_PER_IDENTITY, _LEARNING_RATE, toolkit.networks.store.sha256("denoiser")
         loss = _own_loss(denoiser, database, toolkit)
         recoverer: Recoverer = DiffusionRecoverer(
-            denoiser, toolkit.prompts, SAMPLING_STEPS, lambda identity: portrait(database[identity].likenesses())
+            denoiser,
+            toolkit.networks.prompts,
+            SAMPLING_STEPS,
+            lambda identity: portrait(database[identity].likenesses()),
         )
     else:
         model = latent = LatentDiffusion(name).to(toolkit.device).eval()
@@ -101,10 +105,10 @@ def fine_tune(
     key = fingerprint(VERSION, origin, schedule, seed, [entry.captions for entry in database], *pixels)
 
     def train() -> Tensors:
-        history = fit(model, loss, schedule, label="Fine-tuning", seed=seed, key=key)
+        history = fit(model, loss, schedule, label="Fine-tuning", seed=seed, key=key, cache=toolkit.memory.cache)
         return own_state(model) | {"losses": torch.tensor([terms["loss"] for terms in history])}
 
-    state = dict(toolkit.remember("enrolments", key, train)) if schedule.steps else own_state(model)
+    state = dict(toolkit.memory.tensors("enrolments", key, train)) if schedule.steps else own_state(model)
     losses = state.pop("losses", torch.zeros(0))
     load_own_state(model, state)
     return FineTuned(recoverer, losses)

@@ -1,8 +1,8 @@
 """The resumable training loop."""
 
+import io
 import math
 import time
-import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,8 +15,9 @@ from torch import nn
 from channels.seeds import derive_seed, seed_torch
 from models.optimizer import Optimizer
 from models.store import load_own_state, own_state
-from sim.cache import atomic, cache_folder
 from sim.progress import track
+from sim.support.cache import PERSONAL, Cache
+from sim.support.hashes import fingerprint
 
 _CHECKPOINT_EVERY_S = 30.0
 
@@ -48,22 +49,23 @@ def fit(
     label: str,
     seed: int,
     key: str,
+    cache: Cache = PERSONAL,
     team: PartialState | None = None,
 ) -> list[dict[str, float]]:
     """Minimize `loss` over the trainable parameters of `module`; return its terms at each step.
 
     Each step passes `loss` a seed of its own, with which it also seeds PyTorch. So a run that resumes from the
-    checkpoint stored under `key` ends exactly as an unbroken one would. Each process of a `team` draws a batch of
-    its own, and all follow the mean gradient.
+    checkpoint stored in `cache` under `key` ends exactly as an unbroken one would. Each process of a `team`
+    draws a batch of its own, and all follow the mean gradient.
     """
     rank, shared = (team.process_index, team.use_distributed) if team else (0, False)
     optimizer = Optimizer(
         module.parameters(), schedule.learning_rate, partial(reduce, reduction="mean") if shared else None
     )
-    path = cache_folder("checkpoints") / f"{key}.pt"
+    shelf = f"checkpoints/{fingerprint(key)}"
     history: list[dict[str, float]] = []
-    if zipfile.is_zipfile(path):  # A checkpoint that is absent or cut short is no archive.
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    if stored := cache.read(shelf, key):
+        checkpoint = torch.load(io.BytesIO(stored), map_location="cpu", weights_only=True)
         load_own_state(module, checkpoint["module"])
         optimizer.load_state_dict(checkpoint["optimizer"])
         history = checkpoint["history"]
@@ -79,10 +81,10 @@ def fit(
             history.append({name: term.item() for name, term in terms.items()})
             if (now := time.monotonic()) > save_at and not rank:
                 state = {"module": own_state(module), "optimizer": optimizer.state_dict(), "history": history}
-                with atomic(path) as scratch:
-                    torch.save(state, scratch)
+                torch.save(state, content := io.BytesIO())
+                cache.write(shelf, key, content.getbuffer())
                 # A large model is saved less often, so that saving takes a small share of the time.
                 save_at = time.monotonic() + _CHECKPOINT_EVERY_S * max(1.0, time.monotonic() - now)
-    path.unlink(missing_ok=True)
+    cache.clear(shelf)
     module.eval()
     return history

@@ -11,6 +11,7 @@ import torch
 from channels import Radio
 from channels.backend import CPU
 from channels.modem import SYMBOLS_PER_BIT
+from channels.names import key_channel
 from channels.seeds import derive_seed, torch_stream
 from keygen.agreement import collect, plan_key
 from keygen.halves import Offer, exchange
@@ -20,7 +21,7 @@ from keygen.plan import Plan
 from keygen.quantizers import Quantizer
 from keygen.raw import raw_key
 from keygen.source import Source
-from sim.air import Air, Conditions, device_channel, key_channel
+from sim.air import Air, Conditions, device_channel
 from sim.attacks.guessing import KeyGuesser
 
 KEY_BITS = 128

@@ -1,29 +1,31 @@
 """Who is enrolled and who is not, from renders or from a user's folder, and what that folder holds."""
 
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
 
 from channels.seeds import numpy_stream
 from models.descriptor import descriptor_features
+from sim.blocks.perception import CachedDescriber
+from sim.blocks.toolkit import Toolkit
 from sim.scenes.files import is_picture
 from sim.scenes.folder import Photo, find_photos, read_subjects
 from sim.scenes.views import REFERENCES_PER_IDENTITY, Subject, View
-from sim.toolkit import Toolkit
+from sim.support.text import remark
 
 _SURVEYED = 600
 
 
 @dataclass(frozen=True)
 class Population:
-    """The `private` subjects, which are enrolled, and the `others`; and where their masks came from."""
+    """The `private` subjects, which are enrolled, and the `others`; and the source of their masks."""
 
     private: list[Subject]
     others: list[Subject]
     masks: str
+    models: dict[str, str] = field(default_factory=dict)
 
 
 def report_contents(folder: Path, identities: dict[str, list[Photo]]) -> None:
@@ -34,50 +36,70 @@ def report_contents(folder: Path, identities: dict[str, list[Photo]]) -> None:
     )
     unmasked = sum(photo.mask is None for photo in photos)
     each = f"{min(counts)}" if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
-    print(
-        f"{folder}: {len(counts)} identities, {len(photos)} photos ({each} each), {unmasked} with no mask",
-        file=sys.stderr,
-    )
+    remark(f"{folder}: {len(counts)} identities, {len(photos)} photos ({each} each), {unmasked} with no mask")
     for path in sorted(folder.iterdir()):
         if is_picture(path) or (path.is_dir() and path.name[0] not in "._" and path.name not in identities):
-            print(f"Left out: {path.name}. Photos must lie in <identity>/<view>.jpg", file=sys.stderr)
+            remark(f"Left out: {path.name}. Photos must lie in <identity>/<view>.jpg")
 
 
-def report_likeness(subjects: Sequence[Subject], toolkit: Toolkit) -> None:
-    """Say how often a photo looks most like another of its own identity, and which identities are confused."""
-    views = [(index, view) for index, subject in enumerate(subjects) for view in subject.views][:_SURVEYED]
-    owners = torch.tensor([index for index, _ in views])
-    paired = owners.bincount()[owners] > 1
-    if empty := sorted({subjects[index].name for index, view in views if not view.mask.any()}):
-        print(f"No object was found in a photo of: {', '.join(empty)}", file=sys.stderr)
-    if not paired.any() or len(owners.unique()) < 2:
-        print("Identifiable: unknown, since that takes two identities and two photos of one", file=sys.stderr)
-        return
-    features = descriptor_features(
-        toolkit.describer.describe(*zip(*((v.image, v.mask) for _, v in views), strict=True))
-    )
-    nearest = owners[(features @ features.T).fill_diagonal_(-1).argmax(1)]
-    wrong = paired & (nearest != owners)
-    pairs = sorted({tuple(sorted(pair)) for pair in zip(owners[wrong].tolist(), nearest[wrong].tolist(), strict=True)})
-    confused = "; ".join(f"{subjects[a].name} and {subjects[b].name}" for a, b in pairs[:5])
-    share = f"{int((paired & ~wrong).sum())} of {int(paired.sum())} photos look most like their own identity"
-    print(f"Identifiable: {share}" + (f". Confused: {confused}" if pairs else ""), file=sys.stderr)
+@dataclass
+class Likeness:
+    """How often a photo looks most like another of its own identity. It keeps descriptors, and no photo."""
+
+    describer: CachedDescriber
+    _names: list[str] = field(default_factory=list)
+    _descriptors: list[bytes] = field(default_factory=list)
+
+    def add(self, name: str, views: Sequence[View]) -> None:
+        """Take in some photos of the identity `name`, unless the survey is full."""
+        views = views[: _SURVEYED - len(self._names)]
+        self._names += [name] * len(views)
+        self._descriptors += self.describer.describe([view.image for view in views], [view.mask for view in views])
+
+    def report(self) -> None:
+        """Say that share, and which identities are confused."""
+        names = list(dict.fromkeys(self._names))
+        owners = torch.tensor([names.index(name) for name in self._names])
+        paired = owners.bincount()[owners] > 1
+        if not paired.any() or len(names) < 2:
+            remark("Identifiable: unknown, since that takes two identities and two photos of one")
+            return
+        features = descriptor_features(self._descriptors)
+        nearest = owners[(features @ features.T).fill_diagonal_(-1).argmax(1)]
+        wrong = paired & (nearest != owners)
+        pairs = (
+            torch.stack([owners[wrong], nearest[wrong]], 1).sort().values.unique(dim=0).tolist() if wrong.any() else []
+        )
+        confused = "; ".join(f"{names[a]} and {names[b]}" for a, b in pairs[:5])
+        share = f"{int((paired & ~wrong).sum())} of {int(paired.sum())} photos look most like their own identity"
+        remark(f"Identifiable: {share}" + (f". Confused: {confused}" if pairs else ""))
+
+
+def segmenter_used(photos: Sequence[Photo], toolkit: Toolkit) -> dict[str, str]:
+    """The segmenter under its role, if any of these photos needs it."""
+    needed = toolkit.blocks.always_segments or any(photo.mask is None for photo in photos)
+    return {"segmenter": toolkit.blocks.name("segmenter")} if needed else {}
 
 
 def mask_source(photos: Sequence[Photo], toolkit: Toolkit) -> str:
     """Where the devices' masks come from, in words."""
-    supplied = 0 if toolkit.always_segments else sum(photo.mask is not None for photo in photos)
+    supplied = 0 if toolkit.blocks.always_segments else sum(photo.mask is not None for photo in photos)
     if supplied == len(photos):
         return "supplied with the data"
-    return f"automatic ({toolkit.name('segmenter')})" + (
+    return f"automatic ({toolkit.blocks.name('segmenter')})" + (
         f" for {len(photos) - supplied} of {len(photos)} photos" if supplied else ""
     )
 
 
 def read_folder(identities: dict[str, list[Photo]], size: int, toolkit: Toolkit) -> list[Subject]:
     """A folder's identities, segmented where need be and reported on."""
-    subjects = read_subjects(identities, size, toolkit.segmenter.masks, always=toolkit.always_segments)
-    report_likeness(subjects, toolkit)
+    subjects = read_subjects(identities, size, toolkit.segmenter.masks, always=toolkit.blocks.always_segments)
+    if empty := [subject.name for subject in subjects if not all(view.mask.any() for view in subject.views)]:
+        remark(f"No object was found in a photo of: {', '.join(empty)}")
+    likeness = Likeness(toolkit.describer)
+    for subject in subjects:
+        likeness.add(subject.name, subject.views)
+    likeness.report()
     return subjects
 
 
@@ -98,10 +120,10 @@ def rendered_population(
         rendered_subjects("database", identities, views, size, seed),
         rendered_subjects("distractor", identities * others, views, size, seed),
     ]
-    if not toolkit.always_segments:
+    if not toolkit.blocks.always_segments:
         return Population(groups[0], groups[1], "exact, from the renderer")
     private, rest = ([_segmented(subject, toolkit) for subject in group] for group in groups)
-    return Population(private, rest, f"automatic ({toolkit.name('segmenter')})")
+    return Population(private, rest, f"automatic ({toolkit.blocks.name('segmenter')})", segmenter_used([], toolkit))
 
 
 def folder_population(
@@ -123,6 +145,5 @@ def folder_population(
     left_out = order[count:] if others else []
     chosen = {names[index]: found[names[index]] for index in (*sorted(order[:count]), *sorted(left_out))}
     subjects = read_folder(chosen, size, toolkit)
-    return Population(
-        subjects[:count], subjects[count:], mask_source([p for group in chosen.values() for p in group], toolkit)
-    )
+    photos = [photo for group in chosen.values() for photo in group]
+    return Population(subjects[:count], subjects[count:], mask_source(photos, toolkit), segmenter_used(photos, toolkit))

@@ -43,6 +43,11 @@ class Exchange:
     def size(self) -> tuple[int, int]:
         return self.sent.shape[2], self.sent.shape[3]
 
+    @property
+    def transmitted(self) -> torch.Tensor:
+        """`sent`, but black where no key was agreed and so nothing left the device."""
+        return self.sent * self.handshake.agreed.to(self.sent.device)[:, None, None, None]
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -88,7 +93,7 @@ def overhear(exchange: Exchange, sender: int, conditions: Conditions, ear: Ear =
         else:
             heard[name] = listen(symbols, conditions.snr_db, name, TIMES_S[name], conditions.eve_snr_db)
     key, confirmed = exchange.handshake.overheard(conditions.eve_snr_db if ear == "usual" else _NOISELESS_DB)
-    return Intercept(heard, key, confirmed, exchange.size, sender)
+    return Intercept(heard, key, confirmed, exchange.size, sender, exchange.handshake.agreed)
 
 
 def exposed(intercept: Intercept, exchange: Exchange) -> Intercept:

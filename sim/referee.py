@@ -1,8 +1,5 @@
 """The referee, who alone compares what the parties made with the truth."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-
 import torch
 from torch import nn
 
@@ -12,12 +9,7 @@ from sim.air import Conditions
 from sim.metrics import overlap, psnr_db
 from sim.protocol import Trace
 from sim.scenes.evaluation import Scenes
-from sim.statistics import Estimate, Row, clustered_mean, clustered_rate
-
-_FEASIBLE_TOO = ("psnr_db", "lpips")
-_OUTAGE = ("server", "full", "outage_rate")
-
-Scores = dict[tuple[str, str, str], torch.Tensor]  # By party, region and metric.
+from sim.tally import OUTAGE, Measure, Scores
 
 
 class Referee:
@@ -36,10 +28,10 @@ class Referee:
         )
         scores = {}
         if full:
-            scores[party, "full", "psnr_db"] = psnr_db(pictures, originals)
-            scores[party, "full", "lpips"] = distance.full(pictures)
-        scores[party, "privacy", "psnr_db"] = psnr_db(pictures, originals, region)
-        scores[party, "privacy", "lpips"] = distance.region(pictures, region)
+            scores[Measure("psnr_db", party, "full")] = psnr_db(pictures, originals)
+            scores[Measure("lpips", party, "full")] = distance.full(pictures)
+        scores[Measure("psnr_db", party, "privacy")] = psnr_db(pictures, originals, region)
+        scores[Measure("lpips", party, "privacy")] = distance.region(pictures, region)
         return scores
 
     def score(self, device: int, trace: Trace, conditions: Conditions) -> Scores:
@@ -49,60 +41,21 @@ class Referee:
         for party, result in (("server", trace.server), ("eve", trace.eve)):
             scores |= self.quality(device, party, result.restored)
             if trace.verdict is not None:
-                scores[party, "privacy", "mask_iou"] = overlap(result.hole, region)
-        scores["eve", "privacy", "unmasked_rate"] = ~exchange.removed.any((1, 2))
-        scores["eve", "privacy", "object_share_sent"] = (region & ~exchange.removed).sum((1, 2)) / region.sum((1, 2))
-        scores["server", "privacy", "mask_area"] = region.float().mean((1, 2))
-        if trace.verdict is not None:
-            scores["server", "privacy", "id_accuracy"] = trace.verdict.identities.cpu() == self.scenes.identities
-            scores["server", "privacy", "miss_rate"] = ~trace.verdict.protect
-        broken = violations(exchange, conditions)
-        scores[_OUTAGE] = torch.stack(list(broken.values())).any(0)
-        scores |= {("server", "full", f"outage_rate_{name}"): where for name, where in broken.items()}
-        uses = channel_uses(exchange).items()
-        return scores | {("server", "full", f"channel_uses_{name}".removesuffix("_total")): n for name, n in uses}
-
-
-class Tally:
-    """Running sums of scores for each identity, so that memory does not grow with the number of frames."""
-
-    def __init__(self) -> None:
-        self._sums: dict[tuple[str, str, str], dict[int, list[float]]] = defaultdict(
-            lambda: defaultdict(lambda: [0.0, 0])
+                scores[Measure("mask_iou", party, "privacy")] = overlap(result.hole, region)
+        scores[Measure("unmasked_rate", "eve", "privacy")] = ~exchange.removed.any((1, 2))
+        scores[Measure("object_share_sent", "eve", "privacy")] = (region & ~exchange.removed).sum((1, 2)) / region.sum(
+            (1, 2)
         )
-
-    def add(self, identities: torch.Tensor, scores: Mapping[tuple[str, str, str], torch.Tensor]) -> None:
-        """Quality is also tallied over the feasible frames alone, under a name of its own."""
-        for (party, region, metric), values in scores.items():
-            self._add((party, region, metric), identities.tolist(), values.tolist())
-            if metric in _FEASIBLE_TOO and party in ("server", "eve") and _OUTAGE in scores:
-                kept = ~scores[_OUTAGE]
-                self._add((party, region, f"{metric}_feasible"), identities[kept].tolist(), values[kept].tolist())
-
-    def _add(self, name: tuple[str, str, str], identities: Sequence[int], values: Sequence[float]) -> None:
-        for identity, value in zip(identities, values, strict=True):
-            total = self._sums[name][identity]
-            total[:] = total[0] + value, total[1] + 1
-
-    @property
-    def names(self) -> list[tuple[str, str, str]]:
-        """The party, region and metric of each score so far."""
-        return list(self._sums)
-
-    def estimate(self, party: str, region: str, metric: str) -> Estimate:
-        """With an interval over identities."""
-        sums = self._sums[party, region, metric]
-        means, counts = [total / count for total, count in sums.values()], [count for _, count in sums.values()]
-        kind = clustered_rate if "_rate" in metric or "accuracy" in metric else clustered_mean
-        return kind(means, list(sums), counts)
-
-    def within(self, width: float | None, metrics: Collection[str], parties: Collection[str] = ("",)) -> bool:
-        """Whether every interval of these metrics and parties is so narrow."""
-        names = [name for name in self.names if name[2] in metrics and name[0] in parties]
-        return bool(width and names) and all(self.estimate(*name).within(width) for name in names)
-
-    def rows(self, **axes: object) -> list[Row]:
-        return [
-            self.estimate(party, region, metric).row(metric, **axes, party=party, region=region)
-            for party, region, metric in self.names
-        ]
+        scores[Measure("mask_area", "server", "privacy")] = region.float().mean((1, 2))
+        if trace.verdict is not None:
+            scores[Measure("id_accuracy", "server", "privacy")] = (
+                trace.verdict.identities.cpu() == self.scenes.identities
+            )
+            scores[Measure("miss_rate", "server", "privacy")] = ~trace.verdict.protect
+        broken = violations(exchange, conditions)
+        scores[OUTAGE] = torch.stack(list(broken.values())).any(0)
+        scores |= {OUTAGE._replace(variant=f"_{name}"): where for name, where in broken.items()}
+        for name, uses in channel_uses(exchange).items():
+            scores[Measure("channel_uses", "server", "full", "" if name == "total" else f"_{name}")] = uses
+        scores[Measure("unsent_rate", "server", "full")] = ~exchange.handshake.agreed
+        return scores

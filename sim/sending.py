@@ -7,22 +7,25 @@ from typing import Any
 
 import torch
 
+from channels.names import key_channel
 from sim.accounts import channel_uses, violations
-from sim.air import Conditions, key_channel
-from sim.cache import fingerprint
+from sim.air import Conditions
+from sim.blocks.toolkit import Toolkit
 from sim.choices import PHOTO_SIZE
 from sim.database import Database
+from sim.inputs import model_revisions
 from sim.metrics import psnr_db
 from sim.parties.verdict import DECISIONS, NOBODY
-from sim.population import mask_source
+from sim.population import mask_source, segmenter_used
 from sim.protocol import Trace, run
-from sim.records import STAGES
 from sim.scenes.evaluation import Shots
 from sim.scenes.folder import read_photos, with_masks
 from sim.schemes.catalog import Schemes
-from sim.toolkit import Toolkit
+from sim.support.cache import PERSONAL
+from sim.support.hashes import fingerprint
 
 MAX_DEVICES = 32
+STAGES = ("1_original", "2_mask", "3_sent", "4_received", "5_painted_area", "6_restored", "7_eve")
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def _stages(seen: Shots, trace: Trace) -> dict[str, torch.Tensor]:
     stages = (
         seen.images,
         seen.masks[:, None],
-        trace.exchange.sent * trace.exchange.handshake.agreed.item(),
+        trace.exchange.transmitted,
         trace.server.received,
         (trace.server.restored != trace.server.received).any(1, keepdim=True),
         trace.server.restored,
@@ -79,7 +82,8 @@ def send_scene(
         raise ValueError(f"a scene takes 1 to {MAX_DEVICES} images, not {len(photos)}")
     if not database:
         raise ValueError("the database is empty: enrol something first")
-    views = read_photos(photos, size, toolkit.segmenter.masks, toolkit.always_segments)
+    toolkit = toolkit.caching_in(PERSONAL)
+    views = read_photos(photos, size, toolkit.segmenter.masks, toolkit.blocks.always_segments)
     schemes, shots = (
         Schemes([scheme], toolkit, database, conditions.seed),
         [Shots.of([view], toolkit.device) for view in views],
@@ -111,5 +115,6 @@ def send_scene(
         },
         "masks": mask_source(photos, toolkit),
         "models": schemes.models(),
+        "revisions": model_revisions(schemes.models() | segmenter_used(photos, toolkit)),
     }
     return Outcome(record, [_stages(seen, trace) for seen, trace in zip(shots, traces, strict=True)])

@@ -8,6 +8,7 @@ from pathlib import Path
 from sim.air import Conditions
 from sim.attacks.games import Games, one_camera
 from sim.attacks.suite import SUITE, Entrant
+from sim.blocks.toolkit import Toolkit
 from sim.database import Database, enrol
 from sim.population import Population, folder_population, rendered_population
 from sim.protocol import Scheme
@@ -15,11 +16,11 @@ from sim.scenes.evaluation import DEVICES, Scenes, Shots, query_scenes
 from sim.scenes.views import REFERENCES_PER_IDENTITY
 from sim.schemes.catalog import Schemes
 from sim.statistics import Row
+from sim.support.cache import cache_for
 from sim.sweeps.detection import DetectionSweep
 from sim.sweeps.leakage import TRIALS, audit
 from sim.sweeps.quality import QualitySweep
 from sim.sweeps.runner import IN_PROCESS, Runner
-from sim.toolkit import Toolkit
 
 Chosen = Sequence[str] | Mapping[str, Scheme]  # Our schemes by name, or any schemes under names of their own.
 
@@ -48,6 +49,7 @@ class Study:
     ) -> "Study":
         """On renders, or on the folder `data`. Detection and the audit need `others`, which are not enrolled."""
         toolkit, conditions = toolkit or Toolkit(), conditions or Conditions()
+        toolkit = toolkit.caching_in(cache_for(data))
         settings = (identities, toolkit.choices.side(size), conditions.seed, others)
         if data is None:
             population = rendered_population(toolkit, *settings, REFERENCES_PER_IDENTITY + max(devices, DEVICES))

@@ -16,7 +16,7 @@ from benchmarks.figures.overlay import overlay_figure
 from benchmarks.figures.quality import fig7_figures, jscc_figures
 from benchmarks.figures.references import fig8_figures
 from benchmarks.figures.speed import speed_figures
-from benchmarks.figures.style import STYLE, save
+from benchmarks.figures.style import STYLE, drawable, save
 from benchmarks.figures.text import fig9_figures
 
 VALUE_COLUMNS = ("metric", "value", "ci_low", "ci_high", "n")
@@ -44,20 +44,25 @@ def _axes(table: pd.DataFrame) -> frozenset[str]:
     return axes
 
 
+def _drawable(table: pd.DataFrame) -> pd.DataFrame:
+    return table.map(lambda cell: drawable(cell) if isinstance(cell, str) else cell)
+
+
 def draw_overlay(tables: Mapping[str, pd.DataFrame], folder: Path, note: str) -> list[str]:
     """Write one figure of several tables, each under its name."""
     (axes, *others) = {_axes(table) for table in tables.values()}
     if others:
         raise ValueError("only results of one benchmark can be overlaid, but these have different columns")
     with mpl.rc_context(STYLE):
-        save(overlay_figure(tables, sorted(axes)), folder / "overlay", note)
+        named = {drawable(name): _drawable(table) for name, table in tables.items()}
+        save(overlay_figure(named, sorted(axes)), folder / "overlay", note)
     return ["overlay"]
 
 
 def draw(table: pd.DataFrame, folder: Path, note: str) -> list[str]:
     """Write the table's figures into `folder`; return their names."""
     with mpl.rc_context(STYLE):
-        figures = _FIGURES[_axes(table)](table)
+        figures = _FIGURES[_axes(table)](_drawable(table))
         for name, figure in figures.items():
             save(figure, folder / name, note)
     return list(figures)

@@ -1,5 +1,6 @@
 """A few scenes at every stage of their journey."""
 
+import re
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from benchmarks.figures.style import STYLE, save
+from benchmarks.figures.style import STYLE, drawable, save
 from sim.sweeps.quality import Point, Sheet
 
 
@@ -17,13 +18,14 @@ def draw_contact_sheets(sheets: Mapping[Point, Sheet], folder: Path, note: str) 
         scenes = len(sheet["original"][0])
         with mpl.rc_context(STYLE):
             figure = Figure((7.5, 1.75 * scenes + 0.8), layout="constrained")
-            figure.suptitle(f"{scheme}, {channel}, {snr_db:g} dB")
+            figure.suptitle(drawable(f"{scheme}, {channel}, {snr_db:g} dB"))
             for scene, row in enumerate(figure.subplots(scenes, len(sheet), squeeze=False)):
                 for axes, (title, (images, captions)) in zip(row, sheet.items(), strict=True):
                     axes.imshow(images[scene].permute(1, 2, 0).numpy())
                     axes.set(xticks=[], yticks=[], title=title.capitalize() if scene == 0 else "")
-                    text = "".join(
-                        letter if " " <= letter < "\u007f" else "?" for letter in captions[scene]
-                    )  # The font's range.
-                    axes.set_xlabel(textwrap.fill(text, 32, max_lines=3), fontsize=7)
-            save(figure, folder / ("contact_sheet" + f"_{scheme}" * bool(number)), note)
+                    axes.set_xlabel(textwrap.fill(drawable(captions[scene]), 32, max_lines=3), fontsize=7)
+            save(
+                figure,
+                folder / (f"contact_sheet_{re.sub(r'[^A-Za-z0-9]', '_', scheme)}" if number else "contact_sheet"),
+                note,
+            )

@@ -11,7 +11,6 @@ from benchmarks.figures.style import STYLE, panels, save, shared_legend
 from channels import Radio, make_channel
 from channels.names import RAY_TRACED_PREFIX
 from channels.ray_traced import EveMap, RayTracedFading
-from sim.cache import atomic
 
 
 def _draw(found: EveMap, stem: Path, note: str) -> None:
@@ -42,8 +41,7 @@ def draw_eve_maps(channels: Sequence[str], radio: Radio, snr_db: float, folder: 
         found, stem = fading.eve_map(snr_db), folder / ("eve_map" + (f"_{index + 1}" if index else ""))
         x_m, y_m = np.meshgrid(found.x_m.numpy(), found.y_m.numpy())
         columns = {"x_m": x_m, "y_m": y_m, "learned": found.learned.numpy(), "advantage_db": found.advantage_db.numpy()}
-        with atomic(stem.with_suffix(".csv")) as scratch:
-            pd.DataFrame({key: values.ravel() for key, values in columns.items()}).to_csv(scratch, index=False)
+        pd.DataFrame({key: values.ravel() for key, values in columns.items()}).to_csv(f"{stem}.csv", index=False)
         with mpl.rc_context(STYLE):
             note = "Left: squared correlation across the band between Eve's pilot estimate and the link's channel."
             _draw(found, stem, f"{name}, link at {snr_db:g} dB. {note} Grey: no path.")

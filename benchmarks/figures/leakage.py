@@ -12,6 +12,7 @@ _PARTS = ("picture", "report", "feedback", "key_pilots", "reconciliation", "data
 
 def leakage_figures(table: pd.DataFrame) -> dict[str, Figure]:
     """A panel for each scheme, and one for the planted leaks."""
+    table = table[table["metric"] == "id_accuracy"]
     planted = table["control"].fillna("") != ""
     table = table.assign(
         panel=table["scheme"].mask(planted, "planted leaks"),

@@ -1,20 +1,29 @@
 """The look that all figures share, and saving them."""
 
 import textwrap
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sim.cache import atomic
+from sim.support.ownership import FIGURE_MARK
+from sim.support.text import escaped
 
 # The Okabe-Ito colours, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv<>"
+_FURTHER_FONTS = (
+    "Noto Sans CJK JP", "Droid Sans Fallback", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei",
+    "Malgun Gothic",
+)  # fmt: skip
+_INSTALLED = set(font_manager.get_font_names())
+_FONTS = ["STIXGeneral", "DejaVu Sans", *(name for name in _FURTHER_FONTS if name in _INSTALLED)]
 STYLE: dict[Any, Any] = {
-    "font.family": "STIXGeneral",
+    "font.family": _FONTS,
     "font.size": 10,
     "axes.grid": True,
     "axes.titlesize": 10,
@@ -26,6 +35,17 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "text.parse_math": False,  # A user's names and captions are text, dollar signs included.
 }
+
+
+@cache
+def _letters() -> frozenset[int]:
+    fonts = (font_manager.get_font(font_manager.findfont(font_manager.FontProperties([name]))) for name in _FONTS)
+    return frozenset(code for font in fonts for code in font.get_charmap())
+
+
+def drawable(text: str) -> str:
+    """A user's text, with an escape sequence for each letter that no installed font can draw."""
+    return escaped(escaped(text), lambda letter: ord(letter) in _letters())
 
 
 def panels(rows: int, columns: int) -> tuple[Figure, Any]:
@@ -67,7 +87,6 @@ def shared_legend(figure: Figure, columns: int) -> None:
 def save(figure: Figure, stem: Path, note: str) -> None:
     """Write PNG and PDF, with `note` as a caption line."""
     if note:
-        figure.supxlabel(textwrap.fill(note, round(figure.get_figwidth() * 23)), fontsize=6.5, color="0.3")
-    for suffix in (".png", ".pdf"):
-        with atomic(stem.with_suffix(suffix)) as scratch:
-            figure.savefig(scratch, dpi=200)
+        figure.supxlabel(textwrap.fill(drawable(note), round(figure.get_figwidth() * 23)), fontsize=6.5, color="0.3")
+    figure.savefig(f"{stem}.png", dpi=200, metadata={"Software": FIGURE_MARK})
+    figure.savefig(f"{stem}.pdf", dpi=200, metadata={"Creator": FIGURE_MARK})

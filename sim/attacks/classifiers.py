@@ -10,6 +10,7 @@ from sim.attacks.knowledge import Knowledge
 from sim.parties.intercept import Eavesdropper, Intercept
 
 _BLOCKS = (4, 16, 64, 256)
+_LAGS = (1, 2, 16)
 _TOKEN_SYMBOLS, _KEY_SYMBOLS = 16, 256
 _LEAST_VARIANCE = 1e-6  # Rounding errors are the simulator's, not the scheme's.
 
@@ -56,6 +57,18 @@ def cancelled(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
     return features
 
 
+def second_order(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
+    """Means of products of two symbols, also after an FFT. A rotation with real entries keeps the mean of y squared."""
+    features = []
+    for message in _messages(intercept):
+        for values in (message, torch.fft.fft(message, norm="ortho")):
+            squares = values.square()
+            lagged = [values * other.roll(lag, 1) for lag in _LAGS for other in (values, values.conj())]
+            means = torch.stack([squares, *lagged], 1).mean(2)
+            features += [torch.view_as_real(means), means.abs(), torch.view_as_real(_groups(squares, 256).mean(2))]
+    return features
+
+
 def unlocked(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
     """The symbols decrypted under her own estimate of the key. Even a wrong key may bring back their magnitudes."""
     decrypted = eve.unlock(intercept)
@@ -68,7 +81,9 @@ def metadata(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
 
 
 def everything(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
-    return [part for features in (symbols, magnitudes, cancelled, unlocked) for part in features(intercept, eve)]
+    """All the features of symbols above."""
+    kinds = (symbols, magnitudes, cancelled, second_order, unlocked)
+    return [part for features in kinds for part in features(intercept, eve)]
 
 
 @dataclass

@@ -1,8 +1,9 @@
 """Leaks planted in the hardened scheme. An attack that misses its own proves nothing by finding no other."""
 
+import hashlib
 import hmac
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -22,6 +23,46 @@ class PhaseMask:
 
     def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
         return Reception(self.encrypt(heard.symbols.conj(), keys).conj().resolve_conj(), heard.error_variance)
+
+
+class RealRotation:
+    """A `Cipher` of keyed signs and Hartley transforms. Its matrix is real, so it keeps the sum of the squares."""
+
+    def encrypt(self, symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
+        for signs in self._signs(symbols, keys):
+            symbols = self._hartley(symbols * signs)
+        return symbols
+
+    def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
+        symbols = heard.symbols
+        for signs in self._signs(symbols, keys).flip(0):
+            symbols = self._hartley(symbols) * signs
+        return Reception(symbols, heard.error_variance.mean(1, keepdim=True).expand(symbols.shape))
+
+    @staticmethod
+    def _signs(symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
+        words = keystream(keys, 3 * symbols.shape[1]).view(len(keys), 3, -1).transpose(0, 1)
+        return (1 - 2 * (words % 2)).to(symbols.device)
+
+    @staticmethod
+    def _hartley(symbols: torch.Tensor) -> torch.Tensor:
+        return ((1 + 1j) * torch.fft.fft(symbols, norm="ortho") + (1 - 1j) * torch.fft.ifft(symbols, norm="ortho")) / 2
+
+
+@dataclass(frozen=True)
+class ShortKey:
+    """A `Cipher`: our rotation, keyed from only so many `bits` of a hash of the key."""
+
+    bits: int = 12
+
+    def encrypt(self, symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
+        return Rotation().encrypt(symbols, self._shortened(keys))
+
+    def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
+        return Rotation().decrypt(heard, self._shortened(keys))
+
+    def _shortened(self, keys: Sequence[bytes]) -> list[bytes]:
+        return [(int.from_bytes(hashlib.sha256(key).digest()) % 2**self.bits).to_bytes(32) for key in keys]
 
 
 class Unencrypted:
@@ -62,6 +103,8 @@ CONTROLS: dict[str, Callable[[HardenedScheme], HardenedScheme]] = {
     "no_cipher": lambda scheme: _locked_with(scheme, NoCipher(), Unencrypted()),
     "phase_mask": lambda scheme: _locked_with(scheme, PhaseMask(), Aead()),
     "one_round": lambda scheme: _locked_with(scheme, Rotation(rounds=1), Aead()),
+    "real_rotation": lambda scheme: _locked_with(scheme, RealRotation(), Aead()),
+    "short_key": lambda scheme: _locked_with(scheme, ShortKey(), Aead()),
     "reused_nonce": lambda scheme: _with_keys(scheme, _stuck),
     "true_key": lambda scheme: _with_keys(scheme, _handed_over),
 }

@@ -10,9 +10,9 @@ from models.descriptor import Describer, descriptor_features
 from models.identifier import match_scores
 from models.masking import cut_out
 from sim.attacks.knowledge import Attack, Knowledge
+from sim.blocks.perception import CachedDescriber
 from sim.database import padded
 from sim.parties.intercept import Intercept
-from sim.perception import CachedDescriber
 
 _OUTLINE_SIDE, _BORDER, _BATCH = 24, 1, 16
 

@@ -11,13 +11,13 @@ from sim.air import Conditions
 from sim.attacks.controls import CONTROLS
 from sim.attacks.knowledge import Attack, Knowledge
 from sim.attacks.suite import Entrant
+from sim.blocks.toolkit import Toolkit
 from sim.database import Database
 from sim.parties.intercept import Intercept
 from sim.protocol import Ear, Scheme, overhear
 from sim.scenes.evaluation import DEVICES, Shots
 from sim.scenes.views import Subject
 from sim.schemes.hardened import HardenedScheme
-from sim.toolkit import Toolkit
 
 _ROUND_PIXELS = 180 * 128 * 128
 _PRACTICE_FRAMES = 12
@@ -37,7 +37,10 @@ def one_camera(subjects: Sequence[Subject], like: Sequence[Subject], device: tor
 
 @dataclass
 class Games:
-    """The audit's job. A task is a case and a round's number; its result is each attack's hits and trials."""
+    """The audit's job. A task is a case and a round's number; its result is each attack's hits and trials.
+
+    With those comes the share of the round's frames that were not sent, for want of a key.
+    """
 
     schemes: Mapping[str, Scheme]
     reference: Mapping[str, Scheme]
@@ -60,7 +63,7 @@ class Games:
         return one_each * DEVICES * min(10, max(1, _ROUND_PIXELS // (DEVICES * self.private[0].masks.numel())))
 
     @torch.no_grad()
-    def __call__(self, task: tuple[Case, int]) -> dict[tuple[str, str], tuple[int, int]]:
+    def __call__(self, task: tuple[Case, int]) -> tuple[dict[tuple[str, str], tuple[int, int]], float]:
         case, number = task
         if case not in self._taught:
             self._taught = {case: self._teach(case)}
@@ -90,7 +93,8 @@ class Games:
                 )
             best = (scores == scores.amax(1, keepdim=True)) * (1 + torch.rand(scores.shape, generator=rng))
             results[name, ear] = int((best.argmax(1) == answers).sum()), len(answers)
-        return results
+        silent = torch.cat([~heard.sent for heard in next(iter(private.values()))])
+        return results, float(silent.float().mean())
 
     def entered(self, case: Case) -> list[tuple[str, Ear]]:
         """The attacks of a case, and Eve's ear in each. A planted leak meets only those that must catch it."""

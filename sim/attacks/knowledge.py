@@ -6,10 +6,10 @@ from typing import Protocol
 
 import torch
 
+from sim.blocks.perception import CachedDescriber
+from sim.blocks.toolkit import Toolkit
 from sim.database import Database
 from sim.parties.intercept import Eavesdropper, Intercept
-from sim.perception import CachedDescriber
-from sim.toolkit import Toolkit
 
 Practice = Sequence[tuple[Intercept, torch.Tensor]]
 
@@ -32,7 +32,7 @@ class Knowledge:
     @classmethod
     def of(cls, eve: Eavesdropper, gallery: Database, toolkit: Toolkit, practice: Practice = ()) -> "Knowledge":
         """With the toolkit's public models, and none of its trained ones."""
-        return cls(eve, gallery, toolkit.prompts, toolkit.eve_describer, practice)
+        return cls(eve, gallery, toolkit.networks.prompts, CachedDescriber(toolkit.networks.describer), practice)
 
 
 class Attack(Protocol):

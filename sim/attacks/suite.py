@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from channels.plugins import is_class_name, load_class
+from channels.plugins import is_class_name, load_class, require_protocol
 from sim.attacks import classifiers
 from sim.attacks.classifiers import Classifier
 from sim.attacks.gallery import Descriptor, Reidentification, Silhouette, Surrogate
+from sim.attacks.key_search import KeySearch
 from sim.attacks.knowledge import Attack
 
 
@@ -24,6 +25,10 @@ class Entrant:
     controls: tuple[str, ...] = ("no_cipher",)
     game: Literal["identity", "fused", "presence"] = "identity"
 
+    def __post_init__(self) -> None:
+        if isinstance(self.make, type):
+            require_protocol(self.make, Attack)
+
 
 SUITE = {
     "surrogate": Entrant(Surrogate, ("no_cipher", "true_key")),
@@ -32,6 +37,8 @@ SUITE = {
     "key_cancellation": Entrant(partial(Classifier, classifiers.cancelled), ("reused_nonce",)),
     "symbols": Entrant(partial(Classifier, classifiers.symbols), ("no_cipher", "reused_nonce")),
     "magnitudes": Entrant(partial(Classifier, classifiers.magnitudes), ("phase_mask", "one_round")),
+    "second_order": Entrant(partial(Classifier, classifiers.second_order), ("real_rotation",)),
+    "key_search": Entrant(KeySearch, ("short_key",)),
     "length_and_feedback": Entrant(partial(Classifier, classifiers.metadata), game="presence"),
     "silhouette": Entrant(Silhouette, ("no_cipher", "true_key")),
     "reidentification": Entrant(Reidentification, ("no_cipher", "true_key")),

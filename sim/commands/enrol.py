@@ -7,6 +7,9 @@ from tyro.conf import Positional
 
 from sim.choices import PHOTO_SIZE, Choices, Preset
 from sim.command import check_range
+from sim.support.text import say
+
+_SHOWN = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,11 +42,9 @@ class Enrol:
         if self.photos is None and not self.remove:
             raise ValueError("give a folder of photos to enrol, or --remove and the identities to take out")
 
-        from sim.enrolment import update_database
-        from sim.toolkit import Toolkit
+        from sim.blocks.toolkit import Toolkit
+        from sim.enrolment import edit_database
 
-        entries = update_database(
-            self.out, Toolkit(choices, self.device), self.photos, self.remove, size, self.overwrite
-        ).entries
-        names = ", ".join(entry.name for entry in entries[:20]) + ", ..." * (len(entries) > 20)
-        print(f"{self.out} holds {len(entries)} identities" + f": {names}" * bool(entries))
+        names = edit_database(self.out, Toolkit(choices, self.device), self.photos, self.remove, size, self.overwrite)
+        shown = [*names[:_SHOWN], "..."] if len(names) > _SHOWN else names
+        say(f"{self.out} holds {len(names)} identities" + (f": {', '.join(shown)}" if names else ""))

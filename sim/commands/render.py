@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Literal
 
 from sim.choices import PAPER_OBJECTS, PAPER_SIZE
 from sim.command import check_range
+from sim.support.outputs import LOCK, holding
+from sim.support.text import say
 
 if TYPE_CHECKING:
     from sim.scenes.views import Subject
@@ -47,10 +49,11 @@ class Render:
         from sim.progress import track
         from sim.scenes.folder import write_subjects
 
-        jobs = self._procedural(identities, size) if self.meshes is None else self._from_meshes(self.meshes, size)
-        for job in track(jobs, "Rendering"):
-            write_subjects([job()], self.out)
-        print(f"Wrote {len(jobs)} identities with {self.views} views each to {self.out}")
+        with holding(self.out):
+            jobs = self._procedural(identities, size) if self.meshes is None else self._from_meshes(self.meshes, size)
+            for job in track(jobs, "Rendering"):
+                write_subjects([job()], self.out)
+        say(f"Wrote {len(jobs)} identities with {self.views} views each to {self.out}")
 
     def _procedural(self, identities: int, size: int) -> list[Callable[[], "Subject"]]:
         from sim.scenes.rendered import rendered_subject
@@ -59,8 +62,8 @@ class Render:
         return [partial(rendered_subject, self.split, n, self.views, size, self.seed) for n in range(identities)]
 
     def _from_meshes(self, folder: Path, size: int) -> list[Callable[[], "Subject"]]:
-        from sim.cache import fingerprint
         from sim.scenes.meshes import check_meshes, find_meshes, mesh_subject
+        from sim.support.hashes import fingerprint
 
         found = find_meshes(folder)
         if self.identities is not None and self.identities > len(found):
@@ -76,7 +79,7 @@ class Render:
     def _claim_out(self, objects: int | str, size: int) -> None:
         settings = f"{self.split} {objects} {self.views} {size} {self.seed}\n"
         stamp = self.out / ".render-settings"
-        if self.out.exists() and any(self.out.iterdir()) and not (stamp.exists() and stamp.read_text() == settings):
+        occupied = any(path.name != LOCK for path in self.out.iterdir())
+        if occupied and not (stamp.exists() and stamp.read_text() == settings):
             raise ValueError(f"{self.out} already holds other files: choose another --out")
-        self.out.mkdir(parents=True, exist_ok=True)
         stamp.write_text(settings)

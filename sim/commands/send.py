@@ -1,25 +1,34 @@
 """python -m sim send IMAGE... --database DATABASE --out DIR"""
 
-import json
-import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from tyro.conf import Positional
 
 from channels.names import check_channel
-from channels.plugins import source_hashes
 from channels.radio import Radio
 from channels.snr import check_snr
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from sim.choices import PHOTO_SIZE, Choices
 from sim.command import check_range
 from sim.constraints import PAPER_SNR_DB, Constraints
-from sim.records import STAGES, file_sha256, plain
+from sim.idle import Work, idle_scene_flags, refuse_idle
+from sim.support.flags import flag_defaults, flag_values, same_flags
+from sim.support.hashes import file_sha256
+from sim.support.outputs import Output
+from sim.support.ownership import SCENE_RECORD, STAGE_FILES
+from sim.support.text import say
 
 FORMAT_VERSION = 1
-_STAGE_FILE = re.compile(rf"device\d+_({'|'.join(STAGES)})\.png")
+
+
+def _summarize(record: dict[str, Any]) -> None:
+    say(f"Decision: {record['decision']}" + (f" ({record['identity']})" if record["identity"] else ""))
+    for device in record["devices"]:
+        size = "{width}x{height}".format(**device["resolution"])
+        fate = f"transmitted at {size} pixels" if device["key_agreed"] else "not transmitted, since no key was agreed"
+        say(f"{device['image']}: {fate}; held back: {device['held_back']}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,81 +59,58 @@ class Send(Choices):
     radio: Radio = field(default_factory=Radio)
     constraints: Constraints = field(default_factory=Constraints)
 
-    def _settings(self) -> dict[str, Any]:
-        """Checked, and with a hash of each input."""
+    def _check(self) -> None:
         check_channel(self.channel)
         check_range("size", self.side(self.size, PHOTO_SIZE), 32, 1024)
         check_range("guard-wavelengths", self.guard_wavelengths, 0, float("inf"))
         for snr_db in (self.snr_db, self.eve_snr_db or 0):
             check_snr(snr_db)
+        idle = idle_scene_flags(self, [self.scheme], [self.channel], Work(measures_lpips=False))
+        refuse_idle([name for name in idle if name != "captioner"], "send", vars(self))  # It must match the database.
 
+    def _inputs(self) -> tuple[list[Path], dict[str, Any]]:
+        """The files that it reads, and the settings with a hash of each input."""
+        from sim.inputs import input_files, input_hashes
         from sim.scenes.folder import with_masks
 
-        files = [path for photo in with_masks(self.images) for path in (photo.image, photo.mask) if path]
-        files += [self.weights / "manifest.json"] if self.weights else []
-        chosen = {name: value for name, value in asdict(self).items() if name not in ("out", "overwrite")}
-        hashes = {"input_sha256": [file_sha256(path) for path in (*files, self.database)]}
-        return dict(plain(chosen | hashes | source_hashes(vars(self))))
-
-    def _check_out(self, settings: dict[str, Any]) -> None:
-        if any(
-            image.resolve().parent == self.out.resolve() and _STAGE_FILE.fullmatch(image.name) for image in self.images
-        ):
-            raise ValueError(f"the images would be replaced by the stages in {self.out}: choose another --out")
-        if (earlier := self.out / "trace.json").exists() and not self.overwrite:
-            try:
-                same = json.loads(earlier.read_bytes())["settings"] == settings
-            except (ValueError, KeyError, TypeError):
-                same = False
-            if not same:
-                raise ValueError(
-                    f"{self.out} holds another scene or other settings: choose another --out, or add --overwrite"
-                )
-        self.out.mkdir(parents=True, exist_ok=True)
+        scene = [path for photo in with_masks(self.images) for path in (photo.image, photo.mask) if path]
+        scene.append(self.database)
+        named = input_files(vars(self) | {"database": None})
+        hashes = {"input_sha256": list(map(file_sha256, scene)), **input_hashes(vars(self), named)}
+        return scene + [path for paths in named.values() for path in paths], flag_values(self) | hashes
 
     def run(self) -> None:
+        self._check()
+
         from sim.air import Conditions
-        from sim.cache import atomic
-        from sim.database_file import DatabaseFile
+        from sim.blocks.toolkit import Toolkit
+        from sim.database_file import DatabaseFile, require_captioner
         from sim.scenes.files import write_image
-        from sim.toolkit import Toolkit
 
-        stored, toolkit = DatabaseFile.read(self.database), Toolkit(self.choices(), self.device)
-        settings = self._settings()
-        stored.require_captioner(toolkit.name("captioner"))
-        self._check_out(settings)
+        stored = DatabaseFile.read(self.database)
+        toolkit = Toolkit(self.choices(), self.device)
+        require_captioner(stored.captioner, toolkit.blocks.name("captioner"))
+        inputs, settings = self._inputs()
+        output = Output(self.out / SCENE_RECORD, STAGE_FILES, inputs, private=True)
+        with output.claimed(lambda old: same_flags(old["settings"], settings, flag_defaults(self)), self.overwrite):
+            from sim.sending import send_scene
 
-        from sim.sending import send_scene
-
-        conditions = Conditions(
-            self.channel, self.snr_db, self.seed, self.radio, self.eve_snr_db, self.guard_wavelengths, self.constraints
-        )
-        outcome = send_scene(
-            self.images, stored.entries, toolkit, conditions, self.scheme, self.side(self.size, PHOTO_SIZE)
-        )
-        # The old trace goes first and the new one comes last, so a trace never stands beside another scene's pictures.
-        for stale in (
-            self.out / "trace.json",
-            *(path for path in self.out.iterdir() if _STAGE_FILE.fullmatch(path.name)),
-        ):
-            stale.unlink(missing_ok=True)
-        for number, stages in enumerate(outcome.pictures, 1):
-            for name, picture in stages.items():
-                write_image(picture, self.out / f"device{number}_{name}.png")
-        record = {
-            "format_version": FORMAT_VERSION,
-            **outcome.trace,
-            "weights": toolkit.store.hashes(),
-            "settings": settings,
-        }
-        with atomic(self.out / "trace.json") as scratch:
-            scratch.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
-
-        print(f"Decision: {record['decision']}" + (f" ({record['identity']})" if record["identity"] else ""))
-        for device in outcome.trace["devices"]:
-            size = "{width}x{height}".format(**device["resolution"])
-            fate = (
-                f"transmitted at {size} pixels" if device["key_agreed"] else "not transmitted, since no key was agreed"
+            conditions = Conditions(
+                self.channel,
+                self.snr_db,
+                self.seed,
+                self.radio,
+                self.eve_snr_db,
+                self.guard_wavelengths,
+                self.constraints,
             )
-            print(f"{device['image']}: {fate}; held back: {device['held_back']}")
-        print(f"Pictures and trace.json are in {self.out}")
+            size = self.side(self.size, PHOTO_SIZE)
+            outcome = send_scene(self.images, stored.entries, toolkit, conditions, self.scheme, size)
+            weights = toolkit.networks.store.hashes()
+            record = {"format_version": FORMAT_VERSION, **outcome.trace, "weights": weights, "settings": settings}
+            with output.replacing(record) as folder:
+                for number, stages in enumerate(outcome.pictures, 1):
+                    for name, picture in stages.items():
+                        write_image(picture, folder / f"device{number}_{name}.png")
+        _summarize(record)
+        say(f"Pictures and trace.json are in {self.out}")

@@ -1,6 +1,7 @@
 """python -m sim train"""
 
 import shlex
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -31,23 +32,30 @@ class Train:
     """Replace weights in --out that were made with other settings."""
 
     def run(self) -> None:
-        from sim.toolkit import Toolkit
+        from sim.blocks.toolkit import Toolkit
+        from sim.support.cache import cache_for
+        from sim.support.outputs import holding
         from sim.training.job import IDENTITIES
         from sim.training.photos import training_photos
         from sim.training.stages import train, with_needs
         from sim.training.team import team
 
         with_needs(self.stage)
+        if self.segmenter and self.data is None:
+            raise ValueError("--segmenter has no effect without --data, since renders come with their masks")
         choices = Choices(preset=self.preset, captioner=self.captioner, segmenter=self.segmenter)
         toolkit = Toolkit(
             choices, str(team().device).replace("cpu:0", "cpu") if team().use_distributed else self.device
-        )
+        ).caching_in(cache_for(self.data))
         photos, flags, recipe = None, [], self.recipe
         if self.preset == "paper" and recipe.data_scale == 1:
             recipe = replace(recipe, data_scale=(PAPER_OBJECTS - 0.5) / IDENTITIES["public"])
         if choices.model("captioner") != Choices().model("captioner"):
             flags += ["--captioner", shlex.quote(choices.model("captioner"))]
-        if self.data is not None:
-            photos, digest = training_photos(self.data, toolkit, self.recipe.seed)
-            flags += ["--data", shlex.quote(self.data.resolve().name), f"# {digest}"]
-        train(self.out, self.stage, recipe, toolkit.captioner, toolkit.device, self.overwrite, photos, " ".join(flags))
+        with holding(self.out, private=self.data is not None) if team().is_main_process else nullcontext():
+            if self.data is not None:
+                photos, digest = training_photos(self.data, toolkit, self.recipe.seed)
+                flags += ["--data", shlex.quote(self.data.resolve().name), f"# {digest}"]
+            train(
+                self.out, self.stage, recipe, toolkit.captioner, toolkit.device, self.overwrite, photos, " ".join(flags)
+            )

@@ -17,6 +17,13 @@ class Verdict:
     identities: torch.Tensor
     scores: torch.Tensor
     decisions: torch.Tensor
+    keyed: torch.Tensor | None = None
+    """[devices, scenes]: where a device had a key to report under. None means everywhere."""
+
+    @property
+    def unsent_share(self) -> torch.Tensor:
+        """For each scene, the share of its devices that sent nothing."""
+        return torch.zeros(len(self.decisions)) if self.keyed is None else (~self.keyed).float().mean(0)
 
     @property
     def protect(self) -> torch.Tensor:

@@ -10,6 +10,7 @@ import torch
 
 from sim.scenes.files import is_mask, is_picture, natural_order, read_image, read_view, write_image
 from sim.scenes.views import Subject, View
+from sim.support.ownership import outputs_in
 
 MAX_IMAGES = 100_000
 SHORTEST_SIDE = 16
@@ -25,21 +26,27 @@ class Photo:
     mask: Path | None
 
 
-def find_images(folder: Path, pattern: str = "**/*") -> list[Path]:
-    """The pictures under `folder`, in natural order, less masks and hidden files and folders."""
+def find_pictures(folder: Path, pattern: str = "**/*") -> list[Path]:
+    """The photos and masks under `folder`, in natural order. Hidden files and our commands' outputs are left out."""
     if not folder.is_dir():
         raise ValueError(f"{folder} is not a folder")
-    found = []
+    outputs, found, photos = cache(outputs_in), [], 0
     for name in glob.iglob(pattern, root_dir=folder, recursive=True):  # Unlike Path.glob, it follows links.
         path = folder / name
-        if is_picture(path) and not is_mask(path):
+        if is_picture(path) and path not in outputs(path.parent):
             found.append(path)
-        if len(found) > MAX_IMAGES:
+            photos += not is_mask(path)
+        if photos > MAX_IMAGES:
             raise ValueError(f"{folder} holds more than {MAX_IMAGES:,} images")
-    if not found:
+    if not photos:
         where = " in <identity>/<view>.png" if pattern == "*/*" else ""
-        raise ValueError(f"{folder} holds no images{where}")
+        raise ValueError(f"{folder} holds no images{where}, semveil's own figures and scenes aside")
     return sorted(found, key=natural_order)
+
+
+def find_images(folder: Path, pattern: str = "**/*") -> list[Path]:
+    """`find_pictures`, less the masks."""
+    return [path for path in find_pictures(folder, pattern) if not is_mask(path)]
 
 
 def with_masks(images: Sequence[Path]) -> list[Photo]:

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -11,7 +12,7 @@ import numpy as np
 import trimesh
 from PIL import EpsImagePlugin, Image
 
-from sim.scenes.files import MAX_PIXELS
+from sim.scenes.pixels import MAX_PIXELS
 from sim.scenes.render import GAMMA
 
 MAX_BYTES = 128_000_000
@@ -19,6 +20,8 @@ MAX_TRIANGLES = 1_000_000
 _TEXTURE_SIDE = 1024
 _GREY = 0.3
 _COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_texture_basisu"}
+_TEXTURE_OPTION = re.compile(r"-(\w+)((?:\s+[-+]?[\d.]+(?:e[-+]?\d+)?){1,3}|\s+\w+)\s+")
+_NEUTRAL_OPTIONS = {"s": (1, 1), "o": (0, 0), "t": (0, 0), "mm": (0, 1)}  # Those that would move or tint the texture.
 _Y_UP_TO_Z_UP = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 
 EpsImagePlugin.gs_binary = False  # Pillow would hand a PostScript texture to Ghostscript, which runs it.
@@ -42,6 +45,16 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
+def _without_options(name: str) -> str:
+    """The file in a material's `map_Kd` line, which trimesh hands over with the options before it."""
+    while option := _TEXTURE_OPTION.match(name):
+        neutral = _NEUTRAL_OPTIONS.get(option[1], ())
+        if any(float(value) != usual for value, usual in zip(option[2].split(), neutral, strict=False)):
+            raise ValueError(f"its texture option {option[0].strip()} is not applied: bake it into the mesh")
+        name = name[option.end() :]
+    return name
+
+
 class _Assets:
     """Gives trimesh the files that a mesh names, from inside `root` only. It keeps the errors, which trimesh hides."""
 
@@ -50,8 +63,8 @@ class _Assets:
         self.errors: list[Exception] = []
 
     def get(self, name: str) -> bytes:
-        path = Path(os.path.abspath(self._folder / name.replace("\\", "/")))
         try:
+            path = Path(os.path.abspath(self._folder / _without_options(name).replace("\\", "/")))
             if not path.is_relative_to(self._root) or not path.is_file():
                 raise ValueError(f"it needs {name}, which is not a file inside {self._root}")
             if path.suffix.lower() not in (".mtl", ".bin"):
@@ -79,6 +92,8 @@ def _texture(picture: Image.Image) -> np.ndarray:
     if picture.width * picture.height > MAX_PIXELS:
         raise ValueError(f"a texture has more than {MAX_PIXELS:,} pixels")
     size = [min(max(side, 2), _TEXTURE_SIDE) for side in picture.size]
+    if picture.mode.startswith("I;16"):  # Converting would clip it.
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     return (np.asarray(picture.convert("RGB").resize((size[0], size[1])), np.float32) / 255) ** GAMMA
 
 

@@ -15,13 +15,14 @@ import torch
 import trimesh
 
 from channels.seeds import numpy_stream
-from sim.cache import Tensors, cached_tensors, fingerprint
 from sim.progress import track
 from sim.scenes.files import natural_order
 from sim.scenes.mesh_files import Surface, read_mesh
 from sim.scenes.render import Studio, bounding_sphere, start_mitsuba
 from sim.scenes.rendered import RENDER_VERSION, Split, pose
 from sim.scenes.views import Subject, View
+from sim.support.cache import PERSONAL, Tensors
+from sim.support.hashes import fingerprint
 
 _SKIN = 2e-4  # ShapeNet paints a sheet's two sides as coincident faces. Each moves this far forwards, to be in front.
 
@@ -105,5 +106,5 @@ def mesh_subject(name: str, path: Path, root: Path, split: Split, views: int, si
         return {"images": images.permute(0, 3, 1, 2), "masks": masks}
 
     arrays = (torch.tensor(array) for surface in surfaces for array in vars(surface).values() if array is not None)
-    shots = cached_tensors("renders", fingerprint(RENDER_VERSION, split, index, views, size, seed, *arrays), render)
+    shots = PERSONAL.tensors("renders", fingerprint(RENDER_VERSION, split, index, views, size, seed, *arrays), render)
     return Subject(name, tuple(map(View, shots["images"] / 255, shots["masks"])))

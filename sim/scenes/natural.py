@@ -9,9 +9,10 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from channels.seeds import numpy_stream
-from sim.cache import Tensors, cached_tensors, fingerprint
 from sim.progress import track
 from sim.scenes.textures import pink_noise
+from sim.support.cache import GENERATED, Tensors
+from sim.support.hashes import fingerprint
 
 NATURAL_VERSION = 1  # Raise it with any change to what is drawn.
 SIZE = 256
@@ -72,7 +73,7 @@ def _generate(owner: str, part: int, seed: int) -> Tensors:
 def natural_images(owner: str, count: int, seed: int) -> torch.Tensor:
     """`count` pictures, uint8 [count, 3, SIZE, SIZE], generated or read from the cache. Owners share none."""
     parts = [
-        cached_tensors(
+        GENERATED.tensors(
             "natural", fingerprint(NATURAL_VERSION, owner, part, seed), partial(_generate, owner, part, seed)
         )
         for part in track(range(-(-count // _PER_FILE)), "Generating pictures")

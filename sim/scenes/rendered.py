@@ -7,11 +7,12 @@ import numpy as np
 import torch
 
 from channels.seeds import numpy_stream
-from sim.cache import Tensors, cached_tensors, fingerprint
 from sim.progress import track
 from sim.scenes.categories import CATEGORIES
 from sim.scenes.render import Specimen, direction
 from sim.scenes.views import REFERENCES_PER_IDENTITY, Subject, View
+from sim.support.cache import GENERATED, Tensors
+from sim.support.hashes import fingerprint
 
 Split = Literal["public", "eve", "calibration", "database", "distractor"]
 
@@ -39,7 +40,7 @@ def _render(split: Split, index: int, views: int, size: int, seed: int) -> Tenso
 def rendered_subject(split: Split, index: int, views: int = 6, size: int = 128, seed: int = 0) -> Subject:
     """One object of a split, rendered or read from the cache."""
     settings = (split, index, views, size, seed)
-    shots = cached_tensors("renders", fingerprint(RENDER_VERSION, *settings), partial(_render, *settings))
+    shots = GENERATED.tensors("renders", fingerprint(RENDER_VERSION, *settings), partial(_render, *settings))
     name = f"{CATEGORIES[index % len(CATEGORIES)].__name__}-{split}-{index:04d}"
     return Subject(name, tuple(map(View, shots["images"] / 255, shots["masks"])))
 

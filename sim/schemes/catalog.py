@@ -7,12 +7,12 @@ from typing import Any
 from models.descriptor import Describer
 from models.identifier import SENTENCE_MODEL
 from models.text_codec import TEXT_MODEL
+from sim.blocks.toolkit import Toolkit
 from sim.choices import OWN_RECOVERER
 from sim.database import Database
 from sim.protocol import Scheme
 from sim.scenes.evaluation import Shots
 from sim.schemes.building import hardened_scheme, paper_scheme, unmasked_scheme
-from sim.toolkit import Toolkit
 
 
 @dataclass
@@ -69,7 +69,7 @@ class Schemes(Mapping[str, Scheme]):
 
     def models(self) -> dict[str, str]:
         """The models and blocks in use, by role."""
-        name, detects, own = self.toolkit.name, self._any("paper", "hardened"), self.toolkit.own
+        name, detects, own = self.toolkit.blocks.name, self._any("paper", "hardened"), self.toolkit.blocks.classes
         roles = {
             "captioner": detects and name("captioner"),
             "text codec": self._any("paper") and TEXT_MODEL,

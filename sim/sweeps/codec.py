@@ -12,9 +12,9 @@ from channels import Radio
 from channels.seeds import derive_seed, numpy_stream
 from models.jscc import ImageCodec
 from sim.air import Air
-from sim.checked import CheckedCodec
+from sim.blocks.checked import CheckedCodec
 from sim.metrics import psnr_db
-from sim.scenes.files import read_image
+from sim.scenes.files import as_floats, read_levels
 from sim.statistics import Estimate, Row, clustered_mean
 from sim.sweeps.runner import IN_PROCESS, Runner
 
@@ -35,14 +35,15 @@ class _Job:
 
     @torch.no_grad()
     def __call__(self, task: tuple[int, torch.Tensor, list[_Point]]) -> dict[tuple[str, float, str], float]:
-        index, image, points = task[0], task[1][None].to(self.device), task[2]
+        index, pixels, points = task
+        image = (pixels if pixels.is_floating_point() else as_floats(pixels))[None].to(self.device)
         symbols, size = self.codec.encode(image), (image.shape[2], image.shape[3])
         measured: dict[tuple[str, float, str], float] = defaultdict(float)
         for (channel, snr_db), frame in product(points, range(self.frames)):
             air = Air.draw(channel, 1, derive_seed(self.seed, "frame", index, frame), self.radio, place=self.device)
             heard = air.data.send(symbols, snr_db)
-            decoded = self.codec.decode(heard.symbols, heard.error_variance, size)
-            measured[channel, snr_db, "psnr_db"] += float(psnr_db(decoded, image)) / self.frames
+            quality_db = psnr_db(self.codec.decode(heard.symbols, heard.error_variance, size), image)
+            measured[channel, snr_db, "psnr_db"] += float(quality_db) / self.frames
             measured[channel, snr_db, "symbols_per_value"] = symbols.numel() / image.numel()
         return dict(measured)
 
@@ -71,7 +72,7 @@ def codec_sweep(
 
     def tasks() -> Iterator[tuple[int, torch.Tensor, list[_Point]]]:
         for index in order:
-            yield index, read_image(image) if isinstance(image := images[index], Path) else image, waiting
+            yield index, read_levels(image) if isinstance(image := images[index], Path) else image, waiting
 
     def estimate(name: tuple[str, float, str]) -> Estimate:
         return clustered_mean(measured[name], order[: len(measured[name])])

@@ -1,6 +1,5 @@
 """How well a server tells private scenes from others, and names them."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -10,10 +9,11 @@ import torch
 from sim.air import Conditions
 from sim.parties.verdict import CLEAR, PROTECT, UNCERTAIN
 from sim.protocol import Detecting, Scheme
-from sim.referee import Tally
 from sim.scenes.evaluation import Scenes
 from sim.statistics import Row
+from sim.support.text import remark
 from sim.sweeps.runner import IN_PROCESS, Runner
+from sim.tally import Measure, Tally
 
 _MAIN_RATES = ("id_accuracy", "miss_rate", "false_alarm_rate")
 
@@ -44,7 +44,7 @@ class DetectionSweep:
         if not (counts := tuple(count for count in devices if count <= most)):
             raise ValueError(f"no identity has {min(devices)} query views, one for each device")
         if unmet := ", ".join(str(count) for count in devices if count > most):
-            print(f"Left out: {unmet} devices, since no identity has so many queries", file=sys.stderr)
+            remark(f"Left out: {unmet} devices, since no identity has so many queries")
         points = list(product(self.schemes, channels, snrs_db))
         tallies = {(*point, count): Tally() for point in points for count in counts}
         tasks = (
@@ -58,25 +58,23 @@ class DetectionSweep:
 
         total = self.frames * len(self.batches) * len(points)
         for (point, (batch, *_)), verdicts in runner.refine(self, tasks, settled, "Detecting", total):
-            for count, (named, decisions) in verdicts.items():
-                self._add(tallies[*point, count], self.batches[batch].identities, named, decisions)
+            for count, outcome in verdicts.items():
+                self._add(tallies[*point, count], self.batches[batch].identities, *outcome)
         axes = ("scheme", "channel", "snr_db", "devices")
-        return [
-            tally.estimate(*name).row(name[2], **dict(zip(axes, point, strict=True)))
-            for point, tally in tallies.items()
-            for name in tally.names
-        ]
+        return [row for point, tally in tallies.items() for row in tally.rows(**dict(zip(axes, point, strict=True)))]
 
-    def __call__(self, task: tuple[_Point, _Step]) -> dict[int, tuple[torch.Tensor, torch.Tensor]]:
-        """Identities and decisions, by the number of devices. Each report is sent once, and serves them all."""
+    def __call__(self, task: tuple[_Point, _Step]) -> dict[int, tuple[torch.Tensor, ...]]:
+        """Identities, decisions and unsent shares, by the number of devices. One report serves every number."""
         (name, channel, snr_db), (batch, frame, counts) = task
         if not isinstance(scheme := self.schemes[name], Detecting):
             raise ValueError(f"the scheme {name} detects nothing")
         conditions = replace(self.conditions, channel=channel, snr_db=snr_db).frame(batch, frame)
         verdicts = enumerate(scheme.detect(self.batches[batch].shots[: max(counts)], conditions), 1)
-        return {count: (verdict.identities, verdict.decisions) for count, verdict in verdicts if count in counts}
+        return {count: (one.identities, one.decisions, one.unsent_share) for count, one in verdicts if count in counts}
 
-    def _add(self, tally: Tally, truth: torch.Tensor, named: torch.Tensor, decisions: torch.Tensor) -> None:
+    def _add(
+        self, tally: Tally, truth: torch.Tensor, named: torch.Tensor, decisions: torch.Tensor, unsent: torch.Tensor
+    ) -> None:
         private = {
             "id_accuracy": named == truth,
             "miss_rate": decisions == CLEAR,
@@ -87,4 +85,5 @@ class DetectionSweep:
             (truth < self.enrolled, private),
             (truth >= self.enrolled, {"false_alarm_rate": decisions != CLEAR}),
         ):
-            tally.add(truth[chosen], {("", "", metric): where[chosen] for metric, where in events.items()})
+            tally.add(truth[chosen], {Measure(metric): where[chosen] for metric, where in events.items()})
+        tally.add(truth, {Measure("unsent_rate"): unsent})

@@ -1,5 +1,8 @@
 """The leakage audit: attacks, their chance levels, and verdicts that planted leaks must back."""
 
+import math
+from statistics import fmean
+
 from sim.attacks.games import Case, Games
 from sim.statistics import Estimate, Row, proportion
 from sim.sweeps.runner import IN_PROCESS, Runner
@@ -43,7 +46,9 @@ def audit(
         return not case[1] and all(estimate(*row).within(interval_width) for row in rows)
 
     tasks, total = ((case, number) for case in cases for number in rounds[case]), sum(map(len, rounds.values()))
-    for (case, _), results in runner.refine(games, tasks, settled, "Attacking", total):
+    unsent: dict[Case, list[float]] = {case: [] for case in cases}
+    for (case, _), (results, share) in runner.refine(games, tasks, settled, "Attacking", total):
+        unsent[case].append(share)
         for (name, ear), (hits, tried) in results.items():
             so_far = counts[case, name, ear]
             so_far[:] = so_far[0] + hits, so_far[1] + tried
@@ -55,7 +60,14 @@ def audit(
         and all(estimates[("hardened", c), name, "usual"].ci_low > chance[name] for c in entrant.controls)
         for name, entrant in attacks.items()
     }
-    return [
+    silences = [
+        proportion(fmean(shares), len(shares) * games.trials_per_round).row(
+            "unsent_rate", scheme=scheme, attack="", control="", chance=math.nan, verdict=""
+        )
+        for (scheme, control), shares in unsent.items()
+        if not control and any(shares)
+    ]
+    rows = [
         found.row(
             "id_accuracy",
             scheme=scheme,
@@ -66,3 +78,4 @@ def audit(
         )
         for ((scheme, control), name, ear), found in estimates.items()
     ]
+    return rows + silences

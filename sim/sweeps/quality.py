@@ -13,14 +13,15 @@ from sim.air import Conditions
 from sim.attacks.gallery import GALLERY_ATTACKS
 from sim.attacks.knowledge import Attack, Knowledge
 from sim.baselines import baseline_pictures
+from sim.blocks.toolkit import Toolkit
 from sim.constraints import PAPER_SNR_DB
 from sim.database import Database
 from sim.protocol import Scheme, Trace, run
-from sim.referee import Referee, Scores, Tally
+from sim.referee import Referee
 from sim.scenes.evaluation import Scenes
 from sim.statistics import Row
 from sim.sweeps.runner import IN_PROCESS, Runner
-from sim.toolkit import Toolkit
+from sim.tally import Measure, Scores, Tally
 
 _SHOWN = 6
 
@@ -38,17 +39,15 @@ class _Step(NamedTuple):
 def stages(originals: torch.Tensor, trace: Trace) -> Sheet:
     """Evenly spaced scenes, never chosen by how well they came out."""
     chosen = list(range(0, len(originals), max(1, len(originals) // _SHOWN))[:_SHOWN])
+    fates = ["" if agreed else "Not sent: no key was agreed" for agreed in trace.exchange.handshake.agreed.tolist()]
     columns = {
-        "original": (originals, "device"),
-        "sent": (trace.exchange.sent, ""),
-        "received": (trace.server.received, ""),
-        "server": (trace.server.restored, "server"),
-        "eve": (trace.eve.restored, "eve"),
+        "original": (originals, trace.captions["device"]),
+        "sent": (trace.exchange.transmitted, fates),
+        "received": (trace.server.received, fates),
+        "server": (trace.server.restored, trace.captions["server"]),
+        "eve": (trace.eve.restored, trace.captions["eve"]),
     }
-    return {
-        name: (pictures[chosen], [trace.captions[party][index] if party else "" for index in chosen])
-        for name, (pictures, party) in columns.items()
-    }
+    return {name: (pictures[chosen], [texts[n] for n in chosen]) for name, (pictures, texts) in columns.items()}
 
 
 @dataclass
@@ -114,7 +113,7 @@ class QualitySweep:
         scenes, scheme = self.batches[batch], self.schemes[name]
         if self._referee is None or self._referee.scenes is not scenes:
             self._referee = None  # Its features are large, so they go before the next are made.
-            self._referee = self.referee(scenes, self.toolkit.lpips)
+            self._referee = self.referee(scenes, self.toolkit.networks.lpips)
         conditions = replace(self.conditions, channel=channel, snr_db=snr_db).frame(batch, frame)
         traces, by_device = run(scheme, scenes.shots, conditions, self.key_exposed), []
         for device, trace in enumerate(traces):
@@ -125,7 +124,7 @@ class QualitySweep:
                     scores |= self._referee.quality(device, party, pictures, full=False)
             for label, attack in self._gallery_attacks(name).items():
                 right = attack.guess(trace.intercept).argmax(1).cpu() == scenes.identities
-                scores["eve", "privacy", f"id_accuracy_{label}"] = right
+                scores[Measure("id_accuracy", "eve", "privacy", f"_{label}")] = right
             by_device.append(scores)
         return by_device, stages(scenes.shots[0].images, traces[0]) if shown else {}
 

@@ -33,13 +33,13 @@ class ReferenceSweep:
     @classmethod
     def of(cls, study: Study, frames: int = 1, steps: int | None = None) -> "ReferenceSweep":
         """Fine-tunes a model for each number of references, or recalls it."""
-        if "recoverer" in study.toolkit.own:
+        if study.toolkit.blocks.is_users("recoverer"):
             raise ValueError("fig8 measures Algorithm 4, which does not train a recoverer of your own")
         studies = []
         for count in range(1, REFERENCES_PER_IDENTITY + 1):
             fewer = study.with_references(count)
             history = fine_tune(
-                fewer.database, study.toolkit, study.conditions.seed, study.toolkit.name("recoverer"), steps
+                fewer.database, study.toolkit, study.conditions.seed, study.toolkit.blocks.name("recoverer"), steps
             ).losses
             studies.append((fewer, history))
         return cls(studies, frames)

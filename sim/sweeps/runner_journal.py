@@ -1,20 +1,16 @@
 """The results of finished tasks, as data that holds no code, and the folder that keeps them until a run ends."""
 
 import json
-import shutil
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load, save
 
-from sim.cache import Tensors, atomic
+from sim.support.cache import Cache, Tensors
 
-_CONTAINERS = {"list": list, "tuple": tuple, "dict": dict}
+_CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "dict": dict}
 
 
 def _describe(value: Any, tensors: Tensors) -> Any:
@@ -22,9 +18,9 @@ def _describe(value: Any, tensors: Tensors) -> Any:
         name = str(len(tensors))
         tensors[name] = value.detach().cpu().clone(memory_format=torch.contiguous_format)
         return ["tensor", name]
-    if type(value) in _CONTAINERS.values():
-        items = value.items() if isinstance(value, dict) else value
-        return [type(value).__name__, [_describe(item, tensors) for item in items]]
+    for name, container in _CONTAINERS.items():
+        if isinstance(value, container):
+            return [name, [_describe(item, tensors) for item in (value.items() if isinstance(value, dict) else value)]]
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, int | float | str):
@@ -55,8 +51,12 @@ def unpack(content: bytes) -> Any:
 class Journal:
     """One run's finished tasks. `seconds` and `tasks` count what was read back in place of being worked out."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.seconds, self.tasks, self._sweeps = folder, 0.0, 0, 0
+    def __init__(self, cache: Cache, run: str) -> None:
+        self._cache = cache
+        self._kind = f"sweeps/{run}"
+        self._sweeps = 0
+        self.seconds = 0.0
+        self.tasks = 0
 
     def begin_sweep(self) -> int:
         """A number that tells the tasks of the next sweep from those of the run's others."""
@@ -65,10 +65,9 @@ class Journal:
 
     def find(self, name: str) -> Callable[[], Any] | None:
         """A call that gives a task's saved result and counts it, unless the result is absent or damaged."""
-        try:
-            result, seconds = unpack((self.folder / f"{name}.safetensors").read_bytes())
-        except (FileNotFoundError, SafetensorError, ValueError):
+        if (stored := self._cache.read(self._kind, name)) is None:
             return None
+        result, seconds = unpack(stored)
 
         def take() -> Any:
             self.seconds, self.tasks = self.seconds + seconds, self.tasks + 1
@@ -77,9 +76,9 @@ class Journal:
         return take
 
     def write(self, name: str, result: Any, seconds: float) -> None:
-        # A twin of this run may finish, and clear the folder, at any moment.
-        with suppress(FileNotFoundError), atomic(self.folder / f"{name}.safetensors") as scratch:
-            scratch.write_bytes(pack((result, seconds)))
+        """Save a task's result, and the time that it took."""
+        self._cache.write(self._kind, name, pack((result, seconds)))
 
     def clear(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        """Delete the saved results, once the run has written its own."""
+        self._cache.clear(self._kind)

@@ -8,13 +8,13 @@ from typing import Any
 
 import torch
 
+from channels.names import key_channel
 from models.text_codec import TextCodec, TextDecoder
 from models.text_layers import SENDERS, SYMBOLS_PER_TOKEN, TOKENS
-from sim.air import Conditions, key_channel
+from sim.air import Conditions
 from sim.database import Database
 from sim.parties.paper.server import Server
 from sim.redundancy import redundancy_bits
-from sim.referee import Tally
 from sim.reports import send_captions
 from sim.scenes.rendered import rendered_subjects
 from sim.schemes.building import paper_server
@@ -22,6 +22,7 @@ from sim.statistics import Row, clustered_mean
 from sim.study import Study
 from sim.sweeps.kdr import kdr_sweep
 from sim.sweeps.runner import IN_PROCESS, Runner
+from sim.tally import Measure, Tally
 from sim.training.bottleneck import Objective
 from sim.training.conditions import PAPER_CONDITIONS
 from sim.training.job import captions_of
@@ -34,13 +35,6 @@ _KEPT = (4, 8, 12, SYMBOLS_PER_TOKEN)
 def row_axes(**given: object) -> dict[str, object]:
     """Fig. 9's axes, empty where they do not apply."""
     return _AXES | given
-
-
-def _rows(tally: Tally, **given: object) -> list[Row]:
-    return [
-        tally.estimate(party, "", metric).row(metric, **row_axes(**given) | {"party": party})
-        for party, _, metric in tally.names
-    ]
 
 
 @dataclass
@@ -119,9 +113,9 @@ class TextSweep:
     def _by_device(self) -> list[list[str]]:
         return [[texts[n % len(texts)] for texts in self.queries] for n in range(SENDERS)]
 
-    def _name(self, tally: Tally, captions: Sequence[Sequence[str]], party: str, metric: str) -> None:
+    def _name(self, tally: Tally, captions: Sequence[Sequence[str]], measure: Measure) -> None:
         truth = torch.arange(len(self.queries))
-        tally.add(truth, {(party, "", metric): self._parties[1].match(captions)[1].cpu() == truth})
+        tally.add(truth, {measure: self._parties[1].match(captions)[1].cpu() == truth})
 
     def _eavesdropping(self, cipher: str, snr_db: float) -> list[Row]:
         (codec, _, surrogates), tally = self._parties, Tally()
@@ -133,8 +127,8 @@ class TextSweep:
                 read["server"].append(codec.decoder(sent.heard.symbols, sent.heard.error_variance, sent.key, n))
                 read["eve"].append(surrogates[cipher](sent.overheard.symbols, sent.overheard.error_variance, None, n))
             for party, captions in read.items():
-                self._name(tally, captions, party, "id_accuracy")
-        return _rows(tally, snr_db=snr_db, cipher=cipher)
+                self._name(tally, captions, Measure("id_accuracy", party))
+        return tally.rows(**row_axes(snr_db=snr_db, cipher=cipher))
 
     def _bottleneck(self, codec: TextCodec, gamma: float) -> list[Row]:
         """Redundancy, and identification against the symbols that all devices send together."""
@@ -154,7 +148,7 @@ class TextSweep:
             for kept in _KEPT:
                 heard = [(punctured(one.heard, kept), one.key) for one in sent]
                 read = [codec.decoder(one.symbols, one.error_variance, key, n) for n, (one, key) in enumerate(heard)]
-                self._name(tally, read, "server", f"id_accuracy@symbols={SENDERS * TOKENS * kept}")
+                self._name(tally, read, Measure("id_accuracy", "server", variant=f"@symbols={SENDERS * TOKENS * kept}"))
             whole = torch.tensor([ours == theirs for ours, theirs in zip(chain(*read), chain(*written), strict=True)])
-            tally.add(torch.arange(len(whole)) % len(self.queries), {("server", "", "caption_accuracy"): whole})
-        return rows + _rows(tally, **axes)
+            tally.add(torch.arange(len(whole)) % len(self.queries), {Measure("caption_accuracy", "server"): whole})
+        return rows + tally.rows(**axes)

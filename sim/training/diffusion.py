@@ -10,10 +10,11 @@ from models.denoiser import Denoiser
 from models.identifier import SENTENCE_MODEL
 from models.likeness import CANVAS, SLOTS, likeness, plate, portrait
 from models.prompts import PromptReader
-from sim.cache import cached_tensors, fingerprint
 from sim.fitting import Schedule
 from sim.painting import distorted, distortions, draw, painting_loss
 from sim.scenes.categories import CATEGORIES
+from sim.support.cache import Cache
+from sim.support.hashes import fingerprint
 from sim.training.job import CAPTIONED_VIEWS, Job
 
 _SCHEDULE = Schedule(9_000, 1.5e-3)
@@ -22,10 +23,10 @@ _BATCH = 16
 _CAPTION_ALONE, _PORTRAIT = 0.27, 0.57
 
 
-def embedded(texts: list[str]) -> torch.Tensor:
+def embedded(texts: list[str], cache: Cache) -> torch.Tensor:
     """The prompts of `texts`, remembered."""
     key = fingerprint(SENTENCE_MODEL, texts)
-    return cached_tensors("prompts", key, lambda: {"text": PromptReader()(texts).bfloat16()})["text"].float()
+    return cache.tensors("prompts", key, lambda: {"text": PromptReader()(texts).bfloat16()})["text"].float()
 
 
 def _colour_maps(washed: torch.Tensor) -> torch.Tensor:
@@ -75,7 +76,7 @@ def train_denoiser(job: Job) -> nn.Module:
         [torch.stack([plate(view.image, view.mask) for view in subject.views]).half() for subject in subjects]
     ).to(job.device)
     captions = job.captions("public")
-    texts = embedded([text for group in captions for text in group] + [""]).to(job.device)
+    texts = embedded([text for group in captions for text in group] + [""], job.cache).to(job.device)
     captioned = plates[: len(captions), CAPTIONED_VIEWS["public"]].flatten(0, 1).float()
     palette = colour_histogram(captioned[..., ::3, ::3])
     kinds = torch.arange(len(captioned), device=job.device) // len(captions[0]) % len(CATEGORIES)

@@ -10,10 +10,12 @@ from torch import nn
 
 from models.captioner import Captioner
 from models.store import WeightStore
-from sim.cache import atomic, fingerprint
 from sim.fitting import Loss, Schedule, fit
 from sim.scenes.rendered import Split, rendered_subjects
 from sim.scenes.views import Subject
+from sim.support.cache import Cache, cache_for
+from sim.support.files import atomic
+from sim.support.hashes import fingerprint
 from sim.training.recipe import Recipe
 from sim.training.team import team
 
@@ -49,6 +51,15 @@ class Job:
     def seed(self) -> int:
         return self.recipe.seed
 
+    @property
+    def private(self) -> bool:
+        """Whether what it writes has learned from a user's photos."""
+        return self.photos is not None
+
+    @property
+    def cache(self) -> Cache:
+        return cache_for(self.photos)
+
     def sized(self, count: int) -> int:
         """A default amount of data, scaled."""
         return max(_FEWEST_IDENTITIES, math.ceil(count * self.recipe.data_scale))
@@ -71,7 +82,9 @@ class Job:
         """Train `module` for the scaled number of steps, resumably, and log each step beside the weights."""
         schedule = schedule.scaled(self.recipe.steps_scale)
         label, key = f"{self.name} {phase}".strip(), fingerprint(self.key, phase, schedule)
-        history = fit(module.to(self.device), loss, schedule, label=label, seed=self.seed, key=key, team=team())
+        history = fit(
+            module.to(self.device), loss, schedule, label=label, seed=self.seed, key=key, cache=self.cache, team=team()
+        )
         if team().is_main_process:
-            with atomic(self.store.folder / "logs" / f"{label.replace(' ', '_')}.csv") as log:
+            with atomic(self.store.folder / "logs" / f"{label.replace(' ', '_')}.csv", self.private) as log:
                 pd.DataFrame(history).to_csv(log, index_label="step", float_format="%.6g")

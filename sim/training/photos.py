@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from channels.seeds import numpy_stream
-from sim.cache import fingerprint
+from sim.blocks.toolkit import Toolkit
 from sim.population import read_folder, report_contents
 from sim.scenes.folder import find_photos
 from sim.scenes.rendered import Split
 from sim.scenes.views import Subject
-from sim.toolkit import Toolkit
+from sim.support.hashes import fingerprint
 
 _SIDE, _VIEWS, _FEWEST = 128, 6, 5
 

@@ -12,10 +12,15 @@ from torch import nn
 
 from channels.seeds import derive_seed, seed_torch
 from models.captioner import Captioner
+from models.hub import revision
+from models.identifier import SENTENCE_MODEL
 from models.store import FORMAT_VERSION, MANIFEST, WeightStore, own_state
-from sim.cache import atomic, fingerprint
+from models.text_codec import TEXT_MODEL
 from sim.scenes.rendered import Split
 from sim.scenes.views import Subject
+from sim.support.files import atomic
+from sim.support.hashes import fingerprint
+from sim.support.text import say
 from sim.training import diffusion, identification, image, joint, text
 from sim.training.job import Job
 from sim.training.recipe import Recipe
@@ -70,16 +75,22 @@ def _is_current(store: WeightStore, file: str, needs: dict[str, str], command: s
     return entry["needs"] == needs and command in (None, entry["command"])
 
 
-def _write(store: WeightStore, modules: Mapping[str, nn.Module], origin: dict[str, object]) -> None:
+def _write_manifest(store: WeightStore, entries: Mapping[str, object], private: bool) -> None:
+    with atomic(store.folder / MANIFEST, private) as manifest:
+        manifest.write_text(json.dumps({"format_version": FORMAT_VERSION, "files": entries}, indent=1) + "\n")
+
+
+def _write(store: WeightStore, modules: Mapping[str, nn.Module], origin: dict[str, object], private: bool) -> None:
     """A kill between a file and the manifest leaves a hash that does not match, so that stage runs again."""
-    entries = store.entries() if (store.folder / MANIFEST).exists() else {}
+    if not (store.folder / MANIFEST).exists():  # It marks the folder's weights as ours.
+        _write_manifest(store, {}, private)
+    entries = store.entries()
     for file, module in modules.items():
         content = save({key: tensor.detach().cpu().half().contiguous() for key, tensor in own_state(module).items()})
         entries[file] = {"sha256": hashlib.sha256(content).hexdigest(), **origin}
-        with atomic(store.path(file)) as weights:
+        with atomic(store.path(file), private) as weights:
             weights.write_bytes(content)
-    with atomic(store.folder / MANIFEST) as manifest:
-        manifest.write_text(json.dumps({"format_version": FORMAT_VERSION, "files": entries}, indent=1) + "\n")
+    _write_manifest(store, entries, private)
 
 
 def train(
@@ -98,6 +109,8 @@ def train(
     commands = {
         name: f"{launcher} -m sim train --stage {name} {recipe.flags()} {further_flags}".strip() for name in names
     }
+    if not (out / MANIFEST).exists() and (found := next(filter(Path.exists, map(store.path, FILES)), None)):
+        raise ValueError(f"{found} is not from an earlier run, so it is not replaced: choose another --out")
     for file, entry in (store.entries() if (out / MANIFEST).exists() else {}).items():
         if FILES.get(file) in (stages or STAGES) and entry["command"] != commands[FILES[file]] and not overwrite:
             raise ValueError(
@@ -114,6 +127,8 @@ def train(
         processes.wait_for_everyone()
         if processes.is_main_process:
             modules = {file: module.get_submodule(file if stage.makes else "") for file in files}
-            _write(store, modules, {"command": command, "seed": recipe.seed, "needs": needs})
-            print(f"{name}: wrote {', '.join(str(store.path(file)) for file in files)}")
+            pretrained = {model: revision(model) for model in (TEXT_MODEL, SENTENCE_MODEL)}
+            origin = {"command": command, "seed": recipe.seed, "needs": needs, "revisions": pretrained}
+            _write(store, modules, origin, private=photos is not None)
+            say(f"{name}: wrote {', '.join(str(store.path(file)) for file in files)}")
         processes.wait_for_everyone()

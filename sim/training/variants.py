@@ -13,9 +13,10 @@ from keygen.raw import RAW_KEY_BITS
 from models.store import ModuleT, load_own_state, own_state
 from models.text_codec import TextCodec, TextDecoder, TextEncoder
 from models.text_layers import SYMBOLS_PER_TOKEN
-from sim.cache import Tensors, fingerprint
+from sim.blocks.toolkit import Toolkit
 from sim.fitting import Loss, Schedule, fit
-from sim.toolkit import Toolkit
+from sim.support.cache import Tensors
+from sim.support.hashes import fingerprint
 from sim.training.bottleneck import Bottleneck, Objective
 from sim.training.corpus import Corpus
 from sim.training.text import adversarial_loss, listening_loss
@@ -45,10 +46,10 @@ class Variants:
     steps_scale: float = 1.0
 
     def codec(self) -> TextCodec:
-        return self.toolkit.trained("text_codec", TextCodec(RAW_KEY_BITS))
+        return self.toolkit.networks.trained("text_codec", TextCodec(RAW_KEY_BITS))
 
     def eve_decoder(self) -> TextDecoder:
-        return self.toolkit.trained("eve_text_decoder", TextDecoder(key_bits=0))
+        return self.toolkit.networks.trained("eve_text_decoder", TextDecoder(key_bits=0))
 
     def open_eve_decoder(self) -> TextDecoder:
         """Eve's surrogate, trained on as she would be if there were no encryption."""
@@ -67,7 +68,7 @@ class Variants:
 
         def train(key: str) -> None:
             adversary = self.eve_decoder().reader
-            bottleneck = Bottleneck(codec, self.toolkit.identifier, self.captions).to(self.toolkit.device)
+            bottleneck = Bottleneck(codec, self.toolkit.networks.identifier, self.captions).to(self.toolkit.device)
             self._fit(bottleneck.conditionals, bottleneck.fitting_loss(codec), _CONDITIONALS, "Fitting q", key + "q")
             loss = adversarial_loss(
                 codec, adversary, bottleneck, self._corpus(codec.encoder), objective, _punctured_at_random
@@ -82,10 +83,18 @@ class Variants:
         return Corpus(encoder, [text for pair in self.captions for text in pair], sentences, self.seed, encrypted)
 
     def _fit(self, module: nn.Module, loss: Loss, schedule: Schedule, label: str, key: str) -> None:
-        fit(module, loss, schedule.scaled(self.steps_scale), label=label, seed=self.seed, key=key)
+        fit(
+            module,
+            loss,
+            schedule.scaled(self.steps_scale),
+            label=label,
+            seed=self.seed,
+            key=key,
+            cache=self.toolkit.memory.cache,
+        )
 
     def _remembered(self, module: ModuleT, variant: object, train: Callable[[str], None]) -> ModuleT:
-        weights = map(self.toolkit.store.sha256, ("text_codec", "eve_text_decoder", "identifier"))
+        weights = map(self.toolkit.networks.store.sha256, ("text_codec", "eve_text_decoder", "identifier"))
         key = fingerprint(_VERSION, variant, *weights, self.captions, self.seed, self.steps_scale)
 
         def make() -> Tensors:
@@ -93,4 +102,4 @@ class Variants:
             train(key)
             return own_state(module)
 
-        return load_own_state(module, self.toolkit.remember("variants", key, make)).eval()
+        return load_own_state(module, self.toolkit.memory.tensors("variants", key, make)).eval()

@@ -18,6 +18,7 @@ import torch
 from benchmarks import kdr_vs_snr, key_rate
 from sim.command import run_command
 from sim.statistics import Estimate, RunningMean
+from sim.support.cache import GENERATED
 from sim.sweeps.runner import Runner
 from sim.sweeps.runner_cluster import join_cluster
 from sim.sweeps.runner_journal import Journal, pack, unpack
@@ -54,7 +55,7 @@ def python(*arguments, **options):
 
 
 def saved_tasks():
-    return list(Path("cache").glob("sweeps/*/[!.]*"))
+    return list(Path("cache").glob("*/sweeps/*/[!.]*"))
 
 
 def kill_once_tasks_are_saved(process, count):
@@ -78,17 +79,17 @@ def test_tasks_are_read_as_they_are_needed():
     assert next(tasks) == 1
 
 
-def test_a_journal_spares_finished_tasks_and_redoes_damaged_ones(tmp_path):
+def test_a_journal_spares_finished_tasks_and_redoes_damaged_ones():
     called = []
 
     def two_sweeps(journal):
         runner = Runner(journal=journal)
         return [list(runner.map(lambda task: called.append(task) or -task, tasks, "")) for tasks in ([1, 2], [3, 4])]
 
-    two_sweeps(Journal(tmp_path))
-    max(tmp_path.iterdir()).write_bytes(b"cut short")
-    assert two_sweeps(again := Journal(tmp_path)) == [[-1, -2], [-3, -4]]
-    assert (called, again.tasks) == ([1, 2, 3, 4, 4], 3)
+    two_sweeps(Journal(GENERATED, "run"))
+    saved_tasks()[0].write_bytes(b"cut short")
+    assert two_sweeps(again := Journal(GENERATED, "run")) == [[-1, -2], [-3, -4]]
+    assert (called[:4], len(called), again.tasks) == ([1, 2, 3, 4], 5, 3)
     assert again.seconds > 0
 
 
@@ -115,7 +116,7 @@ def test_a_killed_sweep_resumes_to_the_same_results(in_process):
     with python("-m", "benchmarks.kdr_vs_snr", *KDR, "--out", "k") as first:
         kill_once_tasks_are_saved(first, 3)
     assert not Path("k/results.csv").exists()
-    seconds = [unpack(path.read_bytes())[1] for path in saved_tasks()]
+    seconds = [unpack(path.read_bytes()[32:])[1] for path in saved_tasks()]
     results(kdr_vs_snr, "other", *KDR, "--trials", "9", "--seed", "1")
     assert json.loads(Path("other/run.json").read_text())["resumed_tasks"] == 0
 
@@ -176,3 +177,21 @@ def test_only_a_scheduler_needs_dask(monkeypatch):
     assert results(kdr_vs_snr, "k", "--channel", "flat", "--trials", "9")
     with pytest.raises(SystemExit, match=r"\[cluster\]"):
         results(kdr_vs_snr, "k", "--channel", "flat", "--trials", "9", "--scheduler", "anywhere")
+
+
+@pytest.mark.parametrize("edited", ["only_here.py", "helper.py"])
+def test_an_edited_module_of_the_users_ends_a_resume(edited, monkeypatch):
+    Path("only_here.py").write_text(f"import helper\n{OWN_CHANNEL}")
+    Path("helper.py").write_text("")
+    flags = ["--channel", "only_here:Flat", "--trials", "9"]
+
+    def resumed_tasks(out):
+        results(kdr_vs_snr, out, *flags)
+        return json.loads(Path(out, "run.json").read_text())["resumed_tasks"]
+
+    for name in ("only_here", "helper"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    monkeypatch.setattr(Journal, "clear", lambda journal: None)  # As if each run were killed at its end.
+    assert resumed_tasks("a") == 0 < resumed_tasks("b")
+    Path(edited).write_text(Path(edited).read_text() + "\nGAIN = 2\n")
+    assert resumed_tasks("c") == 0

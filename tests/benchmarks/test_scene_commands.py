@@ -167,3 +167,30 @@ def test_every_command_hands_the_interval_width_to_its_sweep(scenes, monkeypatch
     monkeypatch.setattr(sweep, report)
     with pytest.raises(SystemExit, match=r"\[0.125\]"):
         semveil(*command.split(), "--data", scenes, *QUICK * (command != "jscc"), "--interval-width", 0.125)
+
+
+def test_frames_that_were_never_sent_show_as_such(scenes, capsys, monkeypatch):
+    sheets = []
+    monkeypatch.setattr(
+        "benchmarks.figures.contact_sheet.draw_contact_sheets", lambda found, *_: sheets.extend(found.values())
+    )
+    flags = (
+        "--data",
+        scenes,
+        *QUICK,
+        "--scheme",
+        "hardened",
+        "--channel",
+        "flat",
+        "--speed-mps",
+        "0",
+        "--snr-db",
+        "12",
+    )
+    for command in (["fig7"], ["detection"], ["leakage", "--attack", "symbols", "--trials", "1"]):
+        semveil(*command, *flags, "--out", command[0])
+        assert set(pd.read_csv(f"{command[0]}/results.csv").query("metric == 'unsent_rate'")["value"]) == {1}
+        assert "Frames not sent" in capsys.readouterr().out
+    pictures, captions = sheets[0]["sent"]
+    assert not pictures.any()
+    assert captions[0].startswith("Not sent")

@@ -118,7 +118,7 @@ def test_references_that_cannot_show_their_spread_clear_nothing(study):
     entry, toolkit = study.database[0], study.toolkit
     for views in (entry.views[:1], entry.views[:1] * 3):
         database = [replace(entry, views=views, captions=entry.captions[:1] * len(views))]
-        assert Gallery.of(database, toolkit.identifier, toolkit.describer).clear_below == -torch.inf
+        assert Gallery.of(database, toolkit.networks.identifier, toolkit.describer).clear_below == -torch.inf
 
 
 @given(caption=st.text(max_size=100))

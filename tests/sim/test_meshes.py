@@ -168,3 +168,12 @@ def test_the_preset_sets_whatever_the_flags_leave_open(tmp_path, monkeypatch, fl
     monkeypatch.setattr("sim.scenes.folder.write_subjects", lambda subjects, folder: None)
     run_command(Render, "render", ["--out", str(tmp_path), *flags.split()])
     assert asked == [("database", index, 6, size, 0) for index in range(count)]
+
+
+@pytest.mark.parametrize("options", ["-s 1 1 1", "-o 0 0 -clamp on -bm 1"])
+def test_a_texture_may_come_after_options(tmp_path, options):
+    write(tmp_path / "in/pillar.obj", pillar_obj("skin"))
+    write(tmp_path / "in/model_normalized.mtl", f"newmtl skin\nKd 1 1 1\nmap_Kd {options} tex.png\n")
+    RED_OVER_BLUE.save(tmp_path / "in/tex.png")
+    ((view, _),) = render(tmp_path).values()
+    assert top_and_bottom_colours(view) == [RED, BLUE]

@@ -1,9 +1,11 @@
 """`enrol` and `send`."""
 
 import json
+import os
 import shutil
 import stat
 import unicodedata
+import weakref
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ from PIL import Image
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
+import sim.enrolment
 from sim import DatabaseFile
 from sim.scenes.files import write_image
 from sim.scenes.folder import write_subjects
@@ -90,6 +93,8 @@ def test_scenes_are_protected_cleared_or_withheld(study, capsys):
     assert trace["channel_uses"]["picture"] == 16 * (8 * 8 + 16 * 15)
     assert "sam-vit-base" in trace["masks"]
     assert len(list(Path("a").glob("*.png"))) == 14
+    assert {stat.S_IMODE(path.stat().st_mode) for path in Path("a").iterdir()} == {0o600}
+    assert len(trace["revisions"]["facebook/sam-vit-base"]) == 40
 
     with pytest.raises(SystemExit, match="--overwrite"):
         send("other/view0.png", "--out", "a")
@@ -114,6 +119,8 @@ def changed(path, change):
 @pytest.mark.parametrize(("damage", "cause"), [
     (lambda path: path.write_bytes(path.read_bytes()[:500]), "damaged"),
     (lambda path: changed(path, lambda index, tensors: tensors["0.0.image"].add_(1)), "damaged"),
+    (lambda path: changed(path, lambda index, tensors: index["identities"].reverse()), "damaged"),
+    (lambda path: changed(path, lambda index, tensors: index["identities"][0].__setitem__(0, "other")), "damaged"),
     (lambda path: changed(path, lambda index, tensors: index.update(format_version=9)), "version 9"),
 ])  # fmt: skip
 def test_a_damaged_database_is_refused_and_left_alone(damage, cause):
@@ -124,3 +131,47 @@ def test_a_damaged_database_is_refused_and_left_alone(damage, cause):
         with pytest.raises(SystemExit, match=cause):
             semveil(*arguments, *QUICK)
     assert Path("db").read_bytes() == before
+
+
+def test_removing_an_identity_leaves_nothing_of_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEMVEIL_CACHE", str(tmp_path / "cache"))
+    semveil("enrol", "photos", "--out", "db", *QUICK)
+    for partial in (".db.partial", f".{'a' * 32}"):  # As a killed command leaves them, now and in release 0.1.0.
+        shutil.copy("db", partial)
+    assert any(path.is_file() for path in Path("cache").rglob("*"))
+    semveil("enrol", "--out", "db", "--remove", "second")
+    assert not any(path.is_file() for path in Path("cache").rglob("*"))
+    assert [path for path in Path().rglob("*") if path.is_file() and b"second" in path.read_bytes()] == []
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux")
+def test_a_database_that_was_read_is_not_held_open():
+    semveil("enrol", "photos", "--out", "db", *QUICK)
+    stored = DatabaseFile.read("db")
+    assert str(Path("db").resolve()) not in Path("/proc/self/maps").read_text()
+    assert len(stored.entries) == 4
+
+
+def test_enrol_holds_only_a_few_photos_at_once(monkeypatch):
+    alive, most, read = weakref.WeakSet(), [], sim.enrolment.read_photos
+
+    def counting(*arguments):
+        views = read(*arguments)
+        alive.update(view.image for view in views)
+        most.append(len(alive))
+        return views
+
+    monkeypatch.setattr(sim.enrolment, "read_photos", counting)
+    semveil("enrol", "photos", "--out", "db", *QUICK)
+    assert len(most) == 4
+    assert max(most) <= 6
+
+
+def test_names_reach_the_terminal_as_text(capsys):
+    Path("photos/second").rename("photos/\x1b[2Jmug")
+    Path("photos/third").rename(os.fsdecode(b"photos/caf\xe9"))
+    semveil("enrol", "photos", "--out", "db", *QUICK)
+    printed = "".join(capsys.readouterr())
+    assert "\\x1b[2Jmug" in printed
+    assert "\x1b" not in printed
+    assert len(names()) == 4

@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 import torch
@@ -160,3 +162,60 @@ def test_a_bad_photo_names_its_fault(tmp_path, save, message):
     save(tmp_path / "a.jpg")
     with pytest.raises(ValueError, match=message):
         read_image(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+def test_an_untagged_mask_of_an_upside_down_photo_is_refused_in_every_format(tmp_path, suffix):
+    save_turned(PIXELS, tmp_path / f"a.{suffix}", 3)
+    Image.fromarray(np.rot90(MASK, 2)).save(tmp_path / "m.png")
+    with pytest.raises(ValueError, match=r"m\.png is turned like its photo"):
+        read_view(tmp_path / f"a.{suffix}", tmp_path / "m.png")
+
+
+def test_a_white_on_black_mask_may_have_a_transparent_row(tmp_path):
+    alpha = np.full_like(MASK, 255)
+    alpha[-1] = 0
+    Image.fromarray(PIXELS).save(tmp_path / "a.png")
+    Image.fromarray(np.dstack([255 * MASK] * 3 + [alpha])).save(tmp_path / "m.png")
+    assert torch.equal(read_view(tmp_path / "a.png", tmp_path / "m.png").mask, torch.tensor(MASK) > 0)
+
+
+@pytest.mark.parametrize("levels", [np.where(MASK, 255, 1) * (np.arange(600).reshape(20, 30) > 0), 255 - 255 * MASK])
+def test_a_mask_that_would_cover_the_background_is_refused(tmp_path, levels):
+    Image.fromarray(PIXELS).save(tmp_path / "a.png")
+    Image.fromarray(levels.astype(np.uint8)).save(tmp_path / "m.png")
+    with pytest.raises(ValueError, match=r"m\.png covers"):
+        read_view(tmp_path / "a.png", tmp_path / "m.png")
+
+
+def grey_tiff(levels, bits, white_is_zero):
+    """One uncompressed strip, written from the format's description."""
+    stream = "".join(f"{level:0{bits}b}" for level in levels.ravel().tolist())
+    packed = int(stream, 2).to_bytes(len(stream) // 8)
+    pixels = packed if bits == 12 else levels.astype(f"<u{bits // 8}").tobytes()
+    height, width = levels.shape
+    tags = {256: width, 257: height, 258: bits, 259: 1, 262: int(not white_is_zero), 273: 8, 277: 1, 278: height}
+    entries = [struct.pack("<HHII", tag, 4, 1, value) for tag, value in (tags | {279: len(pixels)}).items()]
+    return (
+        struct.pack("<2sHI", b"II", 42, 8 + len(pixels)) + pixels + struct.pack("<H", 9) + b"".join(entries) + bytes(4)
+    )
+
+
+@pytest.mark.parametrize(("bits", "white_is_zero"), [(12, False), (16, False), (16, True), (32, False)])
+def test_a_tiff_is_scaled_by_the_depth_that_it_declares(tmp_path, bits, white_is_zero):
+    grey = PIXELS[..., 0] / 255
+    levels = np.round((1 - grey if white_is_zero else grey) * (2**bits - 1)).astype(np.uint64)
+    (tmp_path / "a.tif").write_bytes(grey_tiff(levels, bits, white_is_zero))
+    assert torch.equal(read_image(tmp_path / "a.tif")[0], torch.tensor(PIXELS[..., 0]) / 255)
+
+
+TEXT_RESOLUTION = struct.pack(">2sHIH", b"MM", 42, 8, 2) + struct.pack(
+    ">HHIH2xHHI4sI", 274, 3, 1, 6, 282, 2, 3, b"72", 0
+)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+@pytest.mark.parametrize(("exif", "shape"), [(TEXT_RESOLUTION, (3, 30, 20)), (b"garbage!" * 4, (3, 20, 30))])
+def test_odd_exif_does_not_stop_a_photo(tmp_path, suffix, exif, shape):
+    Image.fromarray(PIXELS).save(tmp_path / f"a.{suffix}", exif=b"Exif\0\0" + exif)
+    assert read_image(tmp_path / f"a.{suffix}").shape == shape

@@ -38,9 +38,9 @@ def test_keys_are_reconciled_where_they_were_probed(far):
 
 
 @pytest.mark.parametrize("name", ["hardened", "paper"])
-def test_whole_scenes_and_the_attacks_stay_on_the_device(study, far, name):
+def test_whole_scenes_and_the_attacks_stay_on_the_device(study, far, name, monkeypatch):
+    monkeypatch.setattr("sim.blocks.toolkit.torch_device", lambda name: FAR)
     toolkit = Toolkit(captioner=Colours)
-    toolkit.device = FAR
     there = Study(toolkit, replace(study.population, private=study.population.private[:2]), study.conditions)
     sweep = there.quality(there.schemes([name], fine_tuning_steps=1), baselines=True, attacks=True)
     sweep.run(["awgn"], [12])

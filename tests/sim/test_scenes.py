@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from sim import Study
-from sim.cache import cached_tensors, fingerprint
-from sim.perception import CachedCaptioner
 from sim.scenes.evaluation import query_scenes
 from sim.scenes.folder import find_photos, read_subjects, write_subjects
 from sim.scenes.rendered import pose, rendered_subject, rendered_subjects
@@ -85,25 +83,3 @@ def test_a_fifth_is_left_out_and_every_query_is_sent_once(tmp_path):
         for identity, image in zip(scenes.identities, shots.images, strict=True)
     ]
     assert sorted(sent) == [(n, view) for n, subject in enumerate(subjects) for view in range(3, len(subject.views))]
-
-
-def test_captions_are_cached_by_content_and_settings():
-    asked = []
-
-    class Echo(str):
-        def caption(self, images):
-            asked.extend(images)
-            return [f"{self} {float(image.sum()):g}" for image in images]
-
-    one, two = torch.ones(3, 1, 1), torch.ones(3, 1, 2)
-    assert CachedCaptioner(Echo("a")).caption([one]) == ["a 3"]
-    assert CachedCaptioner(Echo("a")).caption([two, one.clone()]) == ["a 6", "a 3"]
-    assert CachedCaptioner(Echo("b")).caption([one]) == ["b 3"]
-    assert len(asked) == 3
-
-
-def test_a_damaged_cache_entry_is_remade(tmp_path, monkeypatch):
-    monkeypatch.setenv("SEMVEIL_CACHE", str(tmp_path))
-    cached_tensors("kind", fingerprint(1), lambda: {"a": torch.zeros(1)})
-    next(tmp_path.glob("kind/*")).write_bytes(b"torn")
-    assert cached_tensors("kind", fingerprint(1), lambda: {"a": torch.ones(1)})["a"] == 1

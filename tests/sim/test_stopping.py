@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sim import Conditions
 from sim.attacks.suite import SUITE
 from sim.parties.verdict import CLEAR, PROTECT, Verdict
-from sim.referee import Referee, Tally
+from sim.referee import Referee
 from sim.scenes.evaluation import query_scenes
 from sim.scenes.views import Subject, View
 from sim.statistics import clustered_mean, clustered_rate
@@ -21,6 +21,7 @@ from sim.sweeps.codec import codec_sweep
 from sim.sweeps.detection import DetectionSweep
 from sim.sweeps.quality import QualitySweep
 from sim.sweeps.runner import InProcess, Runner
+from sim.tally import Measure, Tally
 
 CPU = torch.device("cpu")
 
@@ -84,7 +85,7 @@ class PsnrOnly(Referee):
 
     def score(self, device, trace, conditions):
         odd = self.scenes.identities % 2
-        return {("server", "full", "psnr_db"): odd, ("eve", "full", "psnr_db"): odd * (20 - conditions.snr_db)}
+        return {Measure("psnr_db", "server"): odd, Measure("psnr_db", "eve"): odd * (20 - conditions.snr_db)}
 
 
 def test_quality_stops_each_point_at_a_width_in_decibels(study):
@@ -143,19 +144,30 @@ def test_the_verdict_from_the_first_devices_is_as_if_no_other_had_reported(study
 @given(scores=st.lists(st.tuples(st.integers(0, 5), st.booleans()), min_size=1, max_size=40))
 def test_a_tally_gives_the_estimates_of_all_its_scores(scores):
     (units, values), tally = zip(*scores, strict=True), Tally()
-    tally.add(torch.tensor(units), {("", "", metric): torch.tensor(values) for metric in ("miss_rate", "area")})
-    for metric, whole in (("miss_rate", clustered_rate), ("area", clustered_mean)):
-        assert vars(tally.estimate("", "", metric)) == pytest.approx(vars(whole(values, units)), nan_ok=True)
+    kinds = {
+        Measure("miss_rate"): clustered_rate,
+        Measure("object_share_sent"): clustered_rate,
+        Measure("channel_uses", variant="_at_full_rate"): clustered_mean,
+    }
+    tally.add(torch.tensor(units), dict.fromkeys(kinds, torch.tensor(values)))
+    for measure, whole in kinds.items():
+        assert vars(tally.estimate(measure)) == pytest.approx(vars(whole(values, units)), nan_ok=True)
+
+
+def test_a_metric_must_declare_its_interval_whatever_its_name():
+    with pytest.raises(ValueError, match="bit_rate"):
+        Tally().add(torch.arange(2), {Measure("bit_rate"): torch.tensor([300.0, 500.0])})
 
 
 def test_a_tallys_memory_does_not_grow_with_its_frames():
-    def peak(frames):
-        tally = Tally()
-        tally.add(torch.arange(30).repeat(frames), {("", "", "miss_rate"): torch.zeros(30 * frames)})
+    def held(frames):
+        identities, scores = torch.arange(30), {Measure("miss_rate"): torch.rand(30)}
         tracemalloc.start()
-        tally.rows()
-        _, most = tracemalloc.get_traced_memory()
+        tally = Tally()
+        for _ in range(frames):
+            tally.add(identities, scores)
+        size, _ = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-        return most
+        return size
 
-    assert peak(1000) < 2 * peak(1)
+    assert held(200) < 2 * held(1)

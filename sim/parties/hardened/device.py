@@ -11,8 +11,8 @@ from keygen.keyring import Keyring
 from keygen.sealing import Sealer
 from models.captioner import Captioner
 from models.masking import cut_out
+from sim.blocks.perception import CachedDescriber
 from sim.parties.hardened.packets import CLEAR_WORD, NO_REPORT, Report, open_sealed, send_sealed
-from sim.perception import CachedDescriber
 from sim.scenes.evaluation import Shots
 
 _DUMMY_GREY = 0.5

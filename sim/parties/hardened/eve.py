@@ -1,6 +1,6 @@
 """Eve against encrypted pictures. She knows every algorithm, and tries the key that she estimated."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,6 +30,7 @@ class Eve:
     """An `Eavesdropper`. With no `sealer` the scheme sends pictures alone."""
 
     receiver: ImageReceiver
+    encode_image: Callable[[torch.Tensor], torch.Tensor]
     cipher: Cipher
     sealer: Sealer | None = None
 

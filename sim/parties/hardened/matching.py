@@ -8,9 +8,9 @@ from scipy import special
 
 from models.descriptor import CUE_WIDTHS, descriptor_features
 from models.identifier import Identifier, match_scores
+from sim.blocks.perception import CachedDescriber
 from sim.database import Database, padded
 from sim.parties.hardened.packets import Report
-from sim.perception import CachedDescriber
 
 _CAPTION_WEIGHT = 0.01  # A captioner words one object differently from view to view, so captions only break ties.
 _MISSED, _UNNAMED = 0.005, 0.02  # The shares of private scenes expected below each threshold.

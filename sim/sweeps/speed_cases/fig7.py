@@ -13,14 +13,15 @@ import torch
 
 from models.precision import full_precision
 from sim.air import Conditions
+from sim.blocks.toolkit import Toolkit
 from sim.metrics import psnr_db
 from sim.parties.receiver import ImageReceiver
-from sim.referee import Referee, Scores
+from sim.referee import Referee
 from sim.scenes.evaluation import Scenes
 from sim.statistics import Row
 from sim.study import Study
 from sim.sweeps.speed import Contest, Side
-from sim.toolkit import Toolkit
+from sim.tally import Measure, Scores
 
 _IDENTITIES, _SCHEMES, _SNRS_DB = 10, ("hardened", "paper", "deepjscc"), (9.0, 12.0, 18.0)
 _TOLERANCES = {"psnr_db": 0.05, "lpips": 0.005}
@@ -60,10 +61,10 @@ class _PairwiseReferee(Referee):
         originals, region = self.scenes.shots[device].images, self.scenes.regions[device]
         inside = self._distances_of(torch.where(region[:, None], pictures, originals), originals, spatial=True)
         return {
-            (party, "full", "psnr_db"): psnr_db(pictures, originals),
-            (party, "full", "lpips"): self._distances_of(pictures, originals, spatial=False).flatten(),
-            (party, "privacy", "psnr_db"): psnr_db(pictures, originals, region),
-            (party, "privacy", "lpips"): (inside * region).sum((1, 2)) / region.sum((1, 2)),
+            Measure("psnr_db", party, "full"): psnr_db(pictures, originals),
+            Measure("lpips", party, "full"): self._distances_of(pictures, originals, spatial=False).flatten(),
+            Measure("psnr_db", party, "privacy"): psnr_db(pictures, originals, region),
+            Measure("lpips", party, "privacy"): (inside * region).sum((1, 2)) / region.sum((1, 2)),
         }
 
 

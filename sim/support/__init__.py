@@ -1,0 +1,1 @@
+"""What every part of the simulator may use: files, the cache, statistics, training loops and the sweep runner."""
