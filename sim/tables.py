@@ -13,6 +13,7 @@ MAX_BYTES = 200_000_000
 MAX_LINES = 2_000_000
 _SEPARATORS = ",;\t|"
 _HEADER_LINES = 50
+_SPARE_CELLS = 256  # Empty cells, or quoted separators, that a row may have beyond its header.
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 
 
@@ -32,7 +33,7 @@ def read_table(path: Path, required: Collection[str]) -> pd.DataFrame:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
-    if text.count("\n") > MAX_LINES:
+    if text.count("\n") > MAX_LINES + _HEADER_LINES:
         raise ValueError(f"{path} has more than {MAX_LINES:,} lines")
     lines = text.split("\n")
     wanted = {column_key(name) for name in required}
@@ -45,8 +46,10 @@ def read_table(path: Path, required: Collection[str]) -> pd.DataFrame:
                 ]
                 if wanted <= set(header):
                     return _body(path, lines, number + 1, separator, header)
-    except csv.Error as error:
-        raise ValueError(f"{path} is not a CSV file, or has a quote that is not closed: {error}") from error
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise ValueError(
+            f"{path} is not a CSV file, or has a quote that is not closed: {str(error).strip()}"
+        ) from error
     first = next((line.strip()[:80] for line in lines if line.strip()), "")
     raise ValueError(f"{path} has no header with the columns {', '.join(required)}; it begins {first!r}")
 
@@ -54,17 +57,28 @@ def read_table(path: Path, required: Collection[str]) -> pd.DataFrame:
 def _body(path: Path, lines: list[str], start: int, separator: str, header: list[str]) -> pd.DataFrame:
     if repeated := {name for name in header if name and header.count(name) > 1}:
         raise ValueError(f"{path} has more than one column named {min(repeated)}")
-    reader = csv.reader(io.StringIO("\n".join(lines[start:])), delimiter=separator, skipinitialspace=True, strict=True)
-    rows = {}
-    for cells in reader:
-        cells = [cell.strip() for cell in cells]
-        if any(cells[len(header) :]):
-            raise ValueError(f"{path}, line {start + reader.line_num}: more cells than the header has")
-        if any(cells):
-            rows[start + reader.line_num] = (cells + [""] * len(header))[: len(header)]
-    if not rows:
+    if len(lines) - start - (not lines[-1]) > MAX_LINES:
+        raise ValueError(f"{path} has more than {MAX_LINES:,} lines")
+    widths = [line.count(separator) + 1 for line in lines[start:]]
+    width = max(len(header), max(widths, default=0))
+    if width > len(header) + _SPARE_CELLS:
+        raise ValueError(f"{path}, line {start + 1 + widths.index(width)}: more cells than the header has")
+    table = pd.read_csv(
+        io.StringIO("\n".join(lines[start:]) + "\n"),
+        sep=separator,
+        names=range(width),
+        dtype=str,
+        na_filter=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+    ).apply(lambda cells: cells.str.strip())
+    table.index += start + 1
+    filled = table != ""
+    if (overfull := filled.iloc[:, len(header) :].any(axis=1)).any():
+        raise ValueError(f"{path}, line {overfull.idxmax()}: more cells than the header has")
+    table = table.loc[filled.any(axis=1), : len(header) - 1].set_axis(header, axis=1)
+    if table.empty:
         raise ValueError(f"{path} has no rows")
-    table = pd.DataFrame(list(rows.values()), list(rows), header)
     table.attrs["decimal_comma"] = separator != ","
     return table[[name for name in header if name]]
 
@@ -83,7 +97,8 @@ def _refuse_thousands(text: pd.Series, column: str, path: Path) -> None:
 
 def numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
     """A column of `read_table` as floats. Missing readings become NaN, and anything else unreadable is refused."""
-    text = table[column].str.casefold().str.replace("\N{MINUS SIGN}", "-")
+    distinct = table[column].drop_duplicates()
+    text = distinct.str.casefold().str.replace("\N{MINUS SIGN}", "-")
     if table.attrs["decimal_comma"]:
         _refuse_thousands(text, column, path)
         text = text.str.replace(",", ".")
@@ -91,4 +106,4 @@ def numbers(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
     if (unreadable := values.isna() & ~text.isin(_MISSING)).any():
         line = unreadable.idxmax()
         raise ValueError(f"{path}, line {line}: {table[column][line]!r} in column {column} is not a number")
-    return values
+    return table[column].map(values.set_axis(distinct))

@@ -27,6 +27,7 @@ _CHOICES = (
 _CORRELATIONS = tuple(math.sqrt(1 - 10 ** (-quality_db / 10)) for quality_db in np.arange(20, 2.9, -0.25))
 _DEAREST_BIT = 0.6  # A mode that needs more than this disclosed for each bit is left out.
 _SUREST_LOGIT = 5.0  # Real traces hold outliers that no Gaussian model expects.
+_MOST_TRIAL_SAMPLES = 100_000  # Enough to measure the device's doubt in one mode.
 _STANDARD_ERRORS = 2.5  # Of the device's doubt over the whole key, which all modes share.
 
 
@@ -51,6 +52,10 @@ def _safe_correlation(
     """The highest correlation whose Gaussian model is no more hopeful than the device's measured doubt."""
     if len(server) < FEWEST_PROBES:
         return None
+    if len(server) > _MOST_TRIAL_SAMPLES:
+        trial = torch.randperm(len(server), generator=torch_stream(0, "trial"))[:_MOST_TRIAL_SAMPLES]
+        device = device[trial]
+        server = server[trial]
     table = CellTable(cells)
     bits, hints = table.quantize(server)
     for correlation in _CORRELATIONS:

@@ -1,6 +1,7 @@
 """Min-entropy without a model: how often the best of several predictors guesses a bit that it was not fitted on."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,7 +17,10 @@ from keygen.measured.innovations import Innovations
 _CONFIDENCE = 0.99
 _FOLDS = 4
 _FEWEST_BITS = 96
-_PATTERN_PROBES, _LONG_MEMORY = 6, 64
+_MOST_BITS = 50_000  # Of a longer trace, the predictors guess a random sample of this many bits.
+_MOST_FITTED_PROBES = 20_000
+_PATTERN_PROBES = 6
+_LONG_MEMORY = 64
 
 
 def _delayed(values: np.ndarray, lag: int) -> np.ndarray:
@@ -36,22 +40,30 @@ def _histories(levels: np.ndarray, length: int) -> np.ndarray:
     return sliding_window_view(np.r_[np.zeros(length), levels[:-1]], length)
 
 
-def _by_analogy(levels: np.ndarray, other: np.ndarray, same: bool) -> np.ndarray:
-    """For each of `levels`, what followed the most alike stretch anywhere in `other`, read either way round.
+def _by_analogy(levels: np.ndarray, other: np.ndarray, wanted: np.ndarray, same: bool) -> np.ndarray:
+    """For the `wanted` ones of `levels`, what followed the most alike stretch of `other`, read either way round.
 
     If `other` is the `same` series, stretches that overlap the value itself are passed over.
     """
     other = (other - other.mean()) * levels.std() / (other.std() or 1) + levels.mean()
+    # Equal stretches would share one leaf of the tree, and every search would read them all.
+    parted = other + 1e-6 * levels.std() * np.random.default_rng(0).standard_normal(len(other))
     places = np.r_[: len(other), len(other) - 1 : -1 : -1]
-    library = np.concatenate([_histories(series, _PATTERN_PROBES) for series in (other, other[::-1])])
-    found = places[KDTree(library).query(_histories(levels, _PATTERN_PROBES), k=3, eps=1.0)[1]]
-    allowed = np.abs(found - np.arange(len(levels))[:, None]) > (_PATTERN_PROBES if same else -1)
-    return np.where(allowed.any(1), other[found[np.arange(len(found)), allowed.argmax(1)]], np.nan)
+    library = np.concatenate([_histories(series, _PATTERN_PROBES) for series in (parted, parted[::-1])])
+    tree = KDTree(library, balanced_tree=False, compact_nodes=False)
+    found = places[tree.query(_histories(levels, _PATTERN_PROBES)[wanted], k=3, eps=1.0)[1]]
+    allowed = np.abs(found - np.flatnonzero(wanted)[:, None]) > (_PATTERN_PROBES if same else -1)
+    forecast = np.full(len(levels), np.nan)
+    forecast[wanted] = np.where(allowed.any(1), other[found[np.arange(len(found)), allowed.argmax(1)]], np.nan)
+    return forecast
 
 
-def _by_long_memory(levels: np.ndarray) -> np.ndarray:
+def _by_long_memory(levels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    used = wanted | (np.arange(len(levels)) % math.ceil(len(levels) / _MOST_FITTED_PROBES) == 0)
     past = _histories(levels, min(_LONG_MEMORY, len(levels) // 20 + 1))
-    return cross_val_predict(Ridge(), past, levels, cv=KFold(_FOLDS))
+    forecast = np.full(len(levels), np.nan)
+    forecast[used] = cross_val_predict(Ridge(), past[used], levels[used], cv=KFold(_FOLDS))
+    return forecast
 
 
 def _as_surprise(series: Innovations, modes: np.ndarray, forecasts: list[np.ndarray]) -> np.ndarray:
@@ -60,32 +72,35 @@ def _as_surprise(series: Innovations, modes: np.ndarray, forecasts: list[np.ndar
     return np.nan_to_num(np.stack(forecasts, 1) - expected)
 
 
-def _own_clues(series: Innovations, modes: np.ndarray, hints: np.ndarray) -> list[np.ndarray]:
+def _own_clues(series: Innovations, modes: np.ndarray, hints: np.ndarray, wanted: np.ndarray) -> Iterator[np.ndarray]:
     """The public hints and, generously, the server's other values: the recent ones, and those most alike."""
-    server, step = series.server[:, modes], series.expected_step[:, modes]
-    return [
-        *(_delayed(hints, lag) for lag in (0, -1, -2)),
-        *(_delayed(server, lag) for lag in (1, 2, 3, 4, *_strongest_lags(server, server, past_only=True))),
-        *(_delayed(server.T, lag).T for lag in (1, 2, 3)),
-        _as_surprise(series, modes, [_by_analogy(mode, mode, same=True) for mode in series.server_levels.T[modes]]),
-        _as_surprise(series, modes, [_by_long_memory(mode) for mode in series.server_levels.T[modes]]),
-        step,
-        step % 1,  # Readings in whole decibels leave the surprise on a lattice, which this places.
-        np.broadcast_to(modes, server.shape),
-    ]
+    server = series.server[:, modes]
+    step = series.expected_step[:, modes]
+    each = list(zip(series.server_levels.T[modes], wanted.T, strict=True))
+    yield from (_delayed(hints, lag) for lag in (0, -1, -2))
+    yield from (_delayed(server, lag) for lag in (1, 2, 3, 4, *_strongest_lags(server, server, past_only=True)))
+    yield from (_delayed(server.T, lag).T for lag in (1, 2, 3))
+    yield _as_surprise(series, modes, [_by_analogy(levels, levels, places, same=True) for levels, places in each])
+    yield _as_surprise(series, modes, [_by_long_memory(levels, places) for levels, places in each])
+    yield step
+    yield step % 1  # Readings in whole decibels leave the surprise on a lattice, which this places.
+    yield np.broadcast_to(modes, server.shape)
 
 
-def _eve_clues(series: Innovations, modes: np.ndarray, eve: np.ndarray, levels: np.ndarray) -> list[np.ndarray]:
+def _eve_clues(
+    series: Innovations, modes: np.ndarray, eve: np.ndarray, levels: np.ndarray, wanted: np.ndarray
+) -> Iterator[np.ndarray]:
     """Her readings near in time, at the lags that fit best and wherever they look alike, and mixes of all her modes."""
     server = series.server[:, modes]
     lags = (*range(-2, 3), *_strongest_lags(server, eve[:, modes], past_only=False))
-    mixes = (cross_val_predict(Ridge(), _delayed(eve, lag), server, cv=KFold(_FOLDS)) for lag in lags)
-    alike = [_by_analogy(series.server_levels[:, mode], levels[:, mode], same=False) for mode in modes]
-    return [
-        *(_delayed(eve[:, modes], lag) for lag in lags),
-        *(mix.reshape(server.shape) for mix in mixes),
-        _as_surprise(series, modes, alike),
+    yield from (_delayed(eve[:, modes], lag) for lag in lags)
+    for lag in lags:
+        yield cross_val_predict(Ridge(), _delayed(eve, lag), server, cv=KFold(_FOLDS)).reshape(server.shape)
+    alike = [
+        _by_analogy(series.server_levels[:, mode], levels[:, mode], places, same=False)
+        for mode, places in zip(modes, wanted.T, strict=True)
     ]
+    yield _as_surprise(series, modes, alike)
 
 
 def _hits(clues: np.ndarray, bits: np.ndarray) -> int:
@@ -110,17 +125,21 @@ def min_entropies(
 
     Each bit counts for -log2 of the upper confidence limit of the best guessing rate.
     """
-    targets = bits[counted].astype(bool)
-    if len(targets) < _FEWEST_BITS:
+    count = int(counted.sum())
+    if count < _FEWEST_BITS:
         return 0.0, 0.0
+    guessed = np.zeros(counted.shape, dtype=bool)
+    guessed.flat[np.random.default_rng(0).permutation(np.flatnonzero(counted))[:_MOST_BITS]] = True
+    targets = bits[guessed].astype(bool)
 
     def entropy(clues: list[np.ndarray]) -> float:
-        hits = _hits(np.stack([clue[counted] for clue in clues], 1), targets)
+        hits = _hits(np.stack(clues, 1), targets)
         rate = betaincinv(hits + 1, len(targets) - hits, _CONFIDENCE) if hits < len(targets) else 1.0
-        return len(targets) * math.log2(1 / rate)
+        return count * math.log2(1 / rate)
 
-    clues = _own_clues(series, modes, hints)
+    clues = [clue[guessed] for clue in _own_clues(series, modes, hints, guessed)]
     alone = entropy(clues)
     if series.eve is None or series.eve_levels is None:
         return alone, alone
-    return alone, min(alone, entropy(clues + _eve_clues(series, modes, series.eve, series.eve_levels)))
+    clues += [clue[guessed] for clue in _eve_clues(series, modes, series.eve, series.eve_levels, guessed)]
+    return alone, min(alone, entropy(clues))

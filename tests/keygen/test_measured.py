@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from keygen.measured import guessability
 from keygen.measured.agreement import agree_on_trace
 from keygen.measured.innovations import Trace
 
@@ -80,3 +81,22 @@ def test_csi_survives_a_random_phase_and_gain_on_every_packet():
     assert agree_on_trace(Trace(measured(1), measured(2))).secret_bits >= 128
     assert agree_on_trace(Trace(measured(1), measured(2), 3 * np.abs(measured(2)))).secret_bits == 0
     assert agree_on_trace(Trace(measured(1)[::-1], measured(2))).secret_bits == 0
+
+
+def test_the_predictors_of_a_long_trace_do_a_bounded_amount_of_guessing(monkeypatch):
+    trace = rssi(FADING, eve=noise(3))
+    whole = agree_on_trace(trace).ledger
+    guessed, searched = [], []
+    hits = guessability._hits
+
+    class CountingTree(guessability.KDTree):
+        def query(self, points, **options):
+            searched.append(len(points))
+            return super().query(points, **options)
+
+    monkeypatch.setattr(guessability, "_MOST_BITS", 500)
+    monkeypatch.setattr(guessability, "KDTree", CountingTree)
+    monkeypatch.setattr(guessability, "_hits", lambda clues, bits: guessed.append(len(bits)) or hits(clues, bits))
+    sampled = agree_on_trace(trace).ledger
+    assert set(guessed) == set(searched) == {500}
+    assert 0.75 * whole.entropy_bits < sampled.entropy_bits < whole.entropy_bits
