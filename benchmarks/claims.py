@@ -35,7 +35,8 @@ class Command(Settings, Choices):
         return [source(**{name: getattr(self, name) for name in names}) for source in _SOURCES]
 
     def idle_flags(self) -> list[str]:
-        first, *others = (source.idle_flags() for source in self._sources())
+        """Every claim is about `paper`."""
+        first, *others = (replace(source, scheme=("paper",)).idle_flags() for source in self._sources())
         return [name for name in first if all(name in other for other in others)]
 
     def _finished(self, wanted: SceneSettings) -> Path:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 import torch
@@ -6,9 +8,7 @@ from doubles import Coin, Colours
 import sim.attacks.games
 from channels import Reception
 from keygen import Rotation
-from keygen.sealing import Aead
 from sim import SUITE, Entrant, Study, Toolkit
-from sim.attacks import controls
 from sim.attacks.controls import CONTROLS, ShortKey
 from sim.statistics import Estimate
 from sim.sweeps.leakage import verdict
@@ -58,8 +58,8 @@ def test_verdicts(low, high, caught, expected):
     assert verdict(Estimate(0.115, low, high, 2000), 0.1, caught) == expected
 
 
-def test_a_sixteen_bit_key_is_found_by_search(study, monkeypatch):
-    monkeypatch.setitem(CONTROLS, "short_key", lambda scheme: controls._locked_with(scheme, ShortKey(16), Aead()))
-    monkeypatch.setattr(sim.attacks.games, "_ROUND_PIXELS", 12 * 128 * 128)
-    (row,) = study.audit([], {"key_search": SUITE["key_search"]}, trials=24)
-    assert row["value"] > 0.7
+def test_a_short_key_is_found_on_whole_pictures_too(study):
+    scheme = study.schemes(["encrypted"])["encrypted"]
+    short = replace(scheme, cipher=ShortKey(8), eve=replace(scheme.eve, cipher=ShortKey(8)))
+    rows = study.audit({"short": short}, {"key_search": replace(SUITE["key_search"], controls=())}, trials=48)
+    assert {row["verdict"] for row in rows} == {"leak"}
