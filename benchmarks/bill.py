@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.scenes import QualitySettings
-from sim.command import run_command
-from sim.idle import Work
+from sim.commands.idle import Work
+from sim.support.command import run_command
 
 if TYPE_CHECKING:
     from benchmarks.run import Run

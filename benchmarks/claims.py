@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from benchmarks import fig7, fig8, fig9
 from benchmarks.scenes import SceneSettings
 from benchmarks.settings import Settings
-from sim.choices import Choices
-from sim.command import run_command
+from sim.blocks.choices import Choices
+from sim.support.command import run_command
 
 if TYPE_CHECKING:
     from benchmarks.run import Run
@@ -62,8 +62,8 @@ class Command(Settings, Choices):
         return folder
 
     def measure(self, run: "Run") -> None:
+        from benchmarks.paper_claims.verdicts import claim_rows
         from benchmarks.results import read_results, read_run
-        from sim.claims.verdicts import claim_rows
 
         folders = {command.NAME: self._finished(command) for command in self._sources()}
         with run.sweep():

@@ -18,11 +18,11 @@ from benchmarks import (
     speed,
     trace_keys,
 )
-from sim.command import run_command
 from sim.commands.enrol import Enrol
 from sim.commands.render import Render
 from sim.commands.send import Send
 from sim.commands.train import Train
+from sim.support.command import run_command
 
 COMMANDS = {
     "kdr_vs_snr": kdr_vs_snr.Command,

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.scenes import QualitySettings
-from sim.command import run_command
+from sim.support.command import run_command
 
 if TYPE_CHECKING:
     from benchmarks.run import Run

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.scenes import SceneSettings
 from benchmarks.settings import check_values
-from sim.command import check_range, run_command
-from sim.idle import Work
+from sim.commands.idle import Work
+from sim.support.command import check_range, run_command
 
 if TYPE_CHECKING:
     from benchmarks.run import Run

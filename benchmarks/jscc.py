@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from benchmarks.settings import SweepSettings
 from channels.effects import Use
 from channels.plugins import load_class
-from sim.choices import Choices
-from sim.command import check_range, run_command, torch_device
+from sim.blocks.choices import Choices
+from sim.support.command import check_range, run_command, torch_device
 
 if TYPE_CHECKING:
     import torch
@@ -87,12 +87,12 @@ class Command(SweepSettings):
         return store.load(name, DeepJscc()), f"DeepJSCC ({self.scheme}) at 1/48", {name: store.sha256(name)}
 
     def _images(self) -> Sequence["torch.Tensor | Path"]:
-        from sim.scenes.folder import find_images
+        from sim.data.folder import find_images
 
         if self.data is not None:
             return find_images(self.data)
 
-        from sim.scenes.rendered import rendered_subjects
+        from sim.data.render.rendered import rendered_subjects
 
         subjects = rendered_subjects(
             "database", _RENDERED_IDENTITIES, size=Choices(preset=self.preset).side(None), seed=self.seed

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.settings import Settings
 from channels.snr import check_snr
-from sim.command import check_range, run_command
+from sim.support.command import check_range, run_command
 
 if TYPE_CHECKING:
     from benchmarks.run import Run
@@ -67,10 +67,10 @@ class Command(Settings):
         import torch
 
         from benchmarks.kaira_runner import MODELS
-        from sim.scenes.files import read_image
-        from sim.scenes.folder import find_images
-        from sim.scenes.natural import natural_images
-        from sim.statistics import Estimate, clustered_mean
+        from sim.data.folder import find_images
+        from sim.data.images import read_image
+        from sim.data.render.natural import natural_images
+        from sim.support.statistics import Estimate, clustered_mean
 
         images = [read_image(path) for path in find_images(self.data)]
         test = [image[:, : image.shape[1] // 16 * 16, : image.shape[2] // 16 * 16] for image in images]

@@ -9,7 +9,7 @@ from tyro.conf import Suppress
 from benchmarks.settings import EveSettings, check_values
 from channels.effects import Use
 from channels.radio import Radio
-from sim.command import check_range, run_command, torch_device
+from sim.support.command import check_range, run_command, torch_device
 
 if TYPE_CHECKING:
     from benchmarks.run import Run

@@ -10,7 +10,7 @@ from channels.effects import Use, idle_settings
 from channels.plugins import load_class
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from keygen.quantizers import Quantizer
-from sim.command import check_range, run_command, torch_device
+from sim.support.command import check_range, run_command, torch_device
 
 if TYPE_CHECKING:
     from benchmarks.run import Run

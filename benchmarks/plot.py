@@ -7,7 +7,7 @@ from pathlib import Path
 from tyro.conf import Positional
 
 from benchmarks.settings import check_values
-from sim.command import run_command
+from sim.support.command import run_command
 from sim.support.outputs import holding, redrawing
 from sim.support.text import say
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from benchmarks.settings import Settings
 from models.store import MANIFEST, SHIPPED
-from sim.command import torch_device
-from sim.inputs import input_files, input_hashes
+from sim.blocks.inputs import input_files, input_hashes
+from sim.support.command import torch_device
 from sim.support.flags import flag_values
 from sim.support.hashes import fingerprint
 from sim.support.sources import OUR_PACKAGES

@@ -20,17 +20,17 @@ from benchmarks.figures.catalog import VALUE_COLUMNS, draw
 from benchmarks.provenance import code_hash, recorded_settings, versions
 from benchmarks.results import FORMAT_VERSION
 from benchmarks.settings import Settings
-from sim.inputs import input_files
-from sim.statistics import Row
+from sim.blocks.inputs import input_files
 from sim.support.cache import cache_for
 from sim.support.flags import flag_defaults, flag_values, same_flags
 from sim.support.hashes import fingerprint
 from sim.support.outputs import Output
 from sim.support.ownership import RUN_RECORD
+from sim.support.runner.cluster import join_cluster
+from sim.support.runner.journal import Journal
+from sim.support.runner.tasks import InProcess, Runner
+from sim.support.statistics import Row
 from sim.support.text import escaped, say
-from sim.sweeps.runner import InProcess, Runner
-from sim.sweeps.runner_cluster import join_cluster
-from sim.sweeps.runner_journal import Journal
 
 _UNSENT_SHOWN = 4
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from benchmarks.settings import EveSettings, check_values
 from channels.names import key_channel
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
-from sim.choices import Choices
-from sim.command import check_range
-from sim.constraints import Constraints
-from sim.idle import Work, idle_scene_flags
+from sim.blocks.choices import Choices
+from sim.commands.idle import Work, idle_scene_flags
+from sim.protocol.constraints import Constraints
+from sim.support.command import check_range
 
 MAX_SCENES = 10_000_000
 
@@ -64,7 +64,7 @@ class SceneSettings(EveSettings, Choices):
 
         toolkit = Toolkit(self.choices(), self.device)
 
-        from sim.air import Conditions
+        from sim.protocol.conditions import Conditions
         from sim.study import Study
 
         link = (self.channel[0], self.snr_db[0], self.seed, self.radio, self.eve_snr_db)
@@ -77,7 +77,7 @@ class SceneSettings(EveSettings, Choices):
     ) -> tuple[str, dict[str, Any]]:
         """The figures' caption line, and the same facts for run.json."""
         from channels.backend import BACKEND
-        from sim.inputs import model_revisions
+        from sim.blocks.inputs import model_revisions
 
         keys = {name: key_channel(name) for name in self.channel if self.scheme != ("deepjscc",)}
         enrolled, masks = [subject.name for subject in study.population.private], study.population.masks

@@ -9,9 +9,9 @@ from channels.effects import Use, idle_settings
 from channels.names import check_channel
 from channels.radio import Radio
 from channels.snr import check_snr
-from sim.choices import Preset
-from sim.command import check_range
-from sim.idle import refuse_idle
+from sim.blocks.choices import Preset
+from sim.commands.idle import refuse_idle
+from sim.support.command import check_range
 
 if TYPE_CHECKING:
     from benchmarks.run import Run

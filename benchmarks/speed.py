@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from benchmarks.settings import Settings, check_values
-from sim.command import check_range, run_command, torch_device
-from sim.sweeps.speed_cases import CASES
+from benchmarks.timing.cases import CASES
+from sim.support.command import check_range, run_command, torch_device
 
 if TYPE_CHECKING:
     from benchmarks.run import Run
@@ -32,8 +32,8 @@ class Command(Settings):
             raise ValueError("speed times this machine: leave out --scheduler")
 
     def measure(self, run: "Run") -> None:
+        from benchmarks.timing.contest import speed_rows
         from channels.backend import BACKEND
-        from sim.sweeps.speed import speed_rows
 
         cases = self.case or [name for name in CASES if name != "bridge" or BACKEND == "tf"]
         with run.sweep():

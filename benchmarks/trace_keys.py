@@ -9,7 +9,7 @@ from tyro.conf import Positional
 from benchmarks.settings import Settings
 from channels.plugins import load_class
 from keygen.quantizers import Quantizer
-from sim.command import run_command
+from sim.support.command import run_command
 
 if TYPE_CHECKING:
     from benchmarks.run import Run

@@ -23,7 +23,7 @@ def _stored_name(name: str) -> str:
     return re.sub(r"^sentences\.0\.\w+\.", "sentences.0.model.", name)
 
 
-def own_state(module: nn.Module) -> dict[str, torch.Tensor]:
+def trainable_state(module: nn.Module) -> dict[str, torch.Tensor]:
     """What training changes in `module`: its state without the frozen parameters of pretrained models."""
     frozen = {
         name for name, parameter in module.named_parameters(remove_duplicate=False) if not parameter.requires_grad
@@ -31,10 +31,10 @@ def own_state(module: nn.Module) -> dict[str, torch.Tensor]:
     return {_stored_name(name): tensor for name, tensor in module.state_dict().items() if name not in frozen}
 
 
-def load_own_state(module: ModuleT, state: dict[str, torch.Tensor]) -> ModuleT:
-    """The inverse of `own_state`. Nothing may be missing, so nothing is ever left at random."""
+def load_trainable_state(module: ModuleT, state: dict[str, torch.Tensor]) -> ModuleT:
+    """The inverse of `trainable_state`. Nothing may be missing, so nothing is ever left at random."""
     stored = {_stored_name(name): tensor for name, tensor in state.items()}
-    targets = own_state(module)
+    targets = trainable_state(module)
     if {name: item.shape for name, item in targets.items()} != {name: item.shape for name, item in stored.items()}:
         raise ValueError(f"the weights do not fit {type(module).__name__}: remake them with `python -m sim train`")
     for name, target in targets.items():
@@ -99,7 +99,7 @@ class WeightStore:
 
     def load(self, name: str, module: ModuleT) -> ModuleT:
         """`module` with the weights `name`, ready for inference."""
-        return load_own_state(module, self.tensors(name)).eval()
+        return load_trainable_state(module, self.tensors(name)).eval()
 
     def fault(self, path: Path, problem: str) -> ValueError:
         """The error for a file with this problem, with its remedy."""

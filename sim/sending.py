@@ -8,18 +8,18 @@ from typing import Any
 import torch
 
 from channels.names import key_channel
-from sim.accounts import channel_uses, violations
-from sim.air import Conditions
+from sim.blocks.choices import PHOTO_SIZE
+from sim.blocks.inputs import model_revisions
 from sim.blocks.toolkit import Toolkit
-from sim.choices import PHOTO_SIZE
-from sim.database import Database
-from sim.inputs import model_revisions
+from sim.data.database import Database
+from sim.data.folder import read_photos, with_masks
+from sim.data.scenes import Shots
+from sim.enrolment.population import mask_source, segmenter_used
 from sim.metrics import psnr_db
-from sim.parties.verdict import DECISIONS, NOBODY
-from sim.population import mask_source, segmenter_used
-from sim.protocol import Trace, run
-from sim.scenes.evaluation import Shots
-from sim.scenes.folder import read_photos, with_masks
+from sim.protocol.conditions import Conditions
+from sim.protocol.costs import channel_uses, violations
+from sim.protocol.frame import Trace, run
+from sim.protocol.verdict import DECISIONS, NOBODY
 from sim.schemes.catalog import Schemes
 from sim.support.cache import PERSONAL
 from sim.support.hashes import fingerprint

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from sim.air import Conditions
 from sim.attacks.games import Games, one_camera
 from sim.attacks.suite import SUITE, Entrant
 from sim.blocks.toolkit import Toolkit
-from sim.database import Database, enrol
-from sim.population import Population, folder_population, rendered_population
-from sim.protocol import Scheme
-from sim.scenes.evaluation import DEVICES, Scenes, Shots, query_scenes
-from sim.scenes.views import REFERENCES_PER_IDENTITY
+from sim.data.database import Database, enrol
+from sim.data.scenes import DEVICES, Scenes, Shots, query_scenes
+from sim.data.views import REFERENCES_PER_IDENTITY
+from sim.enrolment.population import Population, folder_population, rendered_population
+from sim.protocol.conditions import Conditions
+from sim.protocol.frame import Scheme
 from sim.schemes.catalog import Schemes
-from sim.statistics import Row
 from sim.support.cache import cache_for
+from sim.support.runner.tasks import IN_PROCESS, Runner
+from sim.support.statistics import Row
 from sim.sweeps.detection import DetectionSweep
 from sim.sweeps.leakage import TRIALS, audit
 from sim.sweeps.quality import QualitySweep
-from sim.sweeps.runner import IN_PROCESS, Runner
 
 Chosen = Sequence[str] | Mapping[str, Scheme]  # Our schemes by name, or any schemes under names of their own.
 

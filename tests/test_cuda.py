@@ -15,7 +15,7 @@ from channels.modem import demodulate, modulate
 from channels.names import CHANNEL_NAMES
 from channels.seeds import numpy_stream, torch_stream
 from keygen import agree_key
-from sim.command import run_command
+from sim.support.command import run_command
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
@@ -132,9 +132,9 @@ def test_the_stock_baselines_agree_with_ours(tmp_path):
 
 def test_an_encrypted_picture_crosses_the_link_as_on_the_cpu():
     from sim import Conditions, Toolkit
+    from sim.data.scenes import Shots
     from sim.metrics import psnr_db
-    from sim.protocol import run
-    from sim.scenes.evaluation import Shots
+    from sim.protocol.frame import run
     from sim.schemes.building import unmasked_scheme
 
     images = torch.nn.functional.interpolate(

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 
 from sim.attacks.knowledge import Knowledge
-from sim.parties.intercept import Eavesdropper, Intercept
+from sim.protocol.intercept import Eavesdropper, Intercept
 
 _BLOCKS = (4, 16, 64, 256)
 _LAGS = (1, 2, 16)

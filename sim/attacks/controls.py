@@ -10,9 +10,9 @@ import torch
 from channels import Reception
 from keygen.ciphers import Cipher, NoCipher, Rotation, keystream, phases
 from keygen.sealing import TAG_BYTES, Aead, Sealer
-from sim.air import Conditions
-from sim.handshake import Handshake
-from sim.schemes.hardened import HardenedScheme
+from sim.protocol.conditions import Conditions
+from sim.protocol.keys import Handshake
+from sim.schemes.hardened.scheme import HardenedScheme
 
 
 class PhaseMask:

@@ -11,8 +11,8 @@ from models.identifier import match_scores
 from models.masking import cut_out
 from sim.attacks.knowledge import Attack, Knowledge
 from sim.blocks.perception import CachedDescriber
-from sim.database import padded
-from sim.parties.intercept import Intercept
+from sim.data.database import padded
+from sim.protocol.intercept import Intercept
 
 _OUTLINE_SIDE, _BORDER, _BATCH = 24, 1, 16
 

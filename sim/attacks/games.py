@@ -7,17 +7,17 @@ from typing import Any, get_args
 import torch
 
 from channels.seeds import torch_stream
-from sim.air import Conditions
 from sim.attacks.controls import CONTROLS
 from sim.attacks.knowledge import Attack, Knowledge
 from sim.attacks.suite import Entrant
 from sim.blocks.toolkit import Toolkit
-from sim.database import Database
-from sim.parties.intercept import Intercept
-from sim.protocol import Ear, Scheme, overhear
-from sim.scenes.evaluation import DEVICES, Shots
-from sim.scenes.views import Subject
-from sim.schemes.hardened import HardenedScheme
+from sim.data.database import Database
+from sim.data.scenes import DEVICES, Shots
+from sim.data.views import Subject
+from sim.protocol.conditions import Conditions
+from sim.protocol.frame import Ear, Scheme, overhear
+from sim.protocol.intercept import Intercept
+from sim.schemes.hardened.scheme import HardenedScheme
 
 _ROUND_PIXELS = 180 * 128 * 128
 _PRACTICE_FRAMES = 12

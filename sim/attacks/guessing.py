@@ -9,7 +9,7 @@ from keygen.halves import Offer, digest, exchange
 from keygen.hashing import toeplitz_hash
 from keygen.plan import Plan
 from keygen.raw import sign_bits
-from sim.statistics import Estimate, proportion
+from sim.support.statistics import Estimate, proportion
 
 _REHEARSALS = 2000
 

@@ -12,7 +12,7 @@ from keygen.ciphers import Cipher
 from models.masking import cut_out
 from sim.attacks.classifiers import Classifier
 from sim.attacks.knowledge import Knowledge
-from sim.parties.intercept import Eavesdropper, Intercept
+from sim.protocol.intercept import Eavesdropper, Intercept
 
 _KEY_BYTES = 32
 _BATCH_KEYS = 2048

@@ -8,8 +8,8 @@ import torch
 
 from sim.blocks.perception import CachedDescriber
 from sim.blocks.toolkit import Toolkit
-from sim.database import Database
-from sim.parties.intercept import Eavesdropper, Intercept
+from sim.data.database import Database
+from sim.protocol.intercept import Eavesdropper, Intercept
 
 Practice = Sequence[tuple[Intercept, torch.Tensor]]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from sim.progress import track
 from sim.support.cache import PERSONAL, Cache, Tensors
 from sim.support.hashes import fingerprint
+from sim.support.progress import track
 
 _BATCH = 12
 

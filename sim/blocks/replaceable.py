@@ -13,8 +13,8 @@ from models.jscc import DeepJscc, ImageCodec
 from models.masking import Segmenter
 from models.segmenter import SamSegmenter
 from sim.blocks.checked import CheckedCipher, CheckedCodec, CheckedRecoverer
+from sim.blocks.choices import Choices
 from sim.blocks.networks import Networks
-from sim.choices import Choices
 
 if TYPE_CHECKING:
     from models.recovery import Recoverer

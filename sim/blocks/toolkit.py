@@ -4,14 +4,14 @@ import copy
 from dataclasses import replace
 
 from models.store import open_weights
+from sim.blocks.choices import Choices
 from sim.blocks.memory import Memory
 from sim.blocks.networks import Networks
 from sim.blocks.perception import CachedCaptioner, CachedDescriber, CachedSegmenter
 from sim.blocks.replaceable import Blocks
 from sim.blocks.users import users_classes
-from sim.choices import Choices
-from sim.command import torch_device
 from sim.support.cache import Cache
+from sim.support.command import torch_device
 
 
 class Toolkit:

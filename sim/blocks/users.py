@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 
 from channels.plugins import is_class_name, load_class, require_protocol
-from sim.choices import Choices
+from sim.blocks.choices import Choices
 
 _PROTOCOLS = {
     "captioner": "models.captioner:Captioner",

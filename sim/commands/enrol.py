@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from sim.choices import PHOTO_SIZE, Choices, Preset
-from sim.command import check_range
+from sim.blocks.choices import PHOTO_SIZE, Choices, Preset
+from sim.support.command import check_range
 from sim.support.text import say
 
 _SHOWN = 20
@@ -43,7 +43,7 @@ class Enrol:
             raise ValueError("give a folder of photos to enrol, or --remove and the identities to take out")
 
         from sim.blocks.toolkit import Toolkit
-        from sim.enrolment import edit_database
+        from sim.enrolment.editing import edit_database
 
         names = edit_database(self.out, Toolkit(choices, self.device), self.photos, self.remove, size, self.overwrite)
         shown = [*names[:_SHOWN], "..."] if len(names) > _SHOWN else names

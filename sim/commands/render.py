@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from sim.choices import PAPER_OBJECTS, PAPER_SIZE
-from sim.command import check_range
+from sim.blocks.choices import PAPER_OBJECTS, PAPER_SIZE
+from sim.support.command import check_range
 from sim.support.outputs import LOCK, holding
 from sim.support.text import say
 
 if TYPE_CHECKING:
-    from sim.scenes.views import Subject
+    from sim.data.views import Subject
 
 _MOST_IDENTITIES = 10_000
 _IDENTITIES = {"default": 30, "paper": PAPER_OBJECTS}
@@ -46,8 +46,8 @@ class Render:
         check_range("views", self.views, 1, 100)
         check_range("size", size, 32, 2048)
 
-        from sim.progress import track
-        from sim.scenes.folder import write_subjects
+        from sim.data.folder import write_subjects
+        from sim.support.progress import track
 
         with holding(self.out):
             jobs = self._procedural(identities, size) if self.meshes is None else self._from_meshes(self.meshes, size)
@@ -56,13 +56,13 @@ class Render:
         say(f"Wrote {len(jobs)} identities with {self.views} views each to {self.out}")
 
     def _procedural(self, identities: int, size: int) -> list[Callable[[], "Subject"]]:
-        from sim.scenes.rendered import rendered_subject
+        from sim.data.render.rendered import rendered_subject
 
         self._claim_out(identities, size)
         return [partial(rendered_subject, self.split, n, self.views, size, self.seed) for n in range(identities)]
 
     def _from_meshes(self, folder: Path, size: int) -> list[Callable[[], "Subject"]]:
-        from sim.scenes.meshes import check_meshes, find_meshes, mesh_subject
+        from sim.data.render.meshes import check_meshes, find_meshes, mesh_subject
         from sim.support.hashes import fingerprint
 
         found = find_meshes(folder)

@@ -10,10 +10,10 @@ from channels.names import check_channel
 from channels.radio import Radio
 from channels.snr import check_snr
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
-from sim.choices import PHOTO_SIZE, Choices
-from sim.command import check_range
-from sim.constraints import PAPER_SNR_DB, Constraints
-from sim.idle import Work, idle_scene_flags, refuse_idle
+from sim.blocks.choices import PHOTO_SIZE, Choices
+from sim.commands.idle import Work, idle_scene_flags, refuse_idle
+from sim.protocol.constraints import PAPER_SNR_DB, Constraints
+from sim.support.command import check_range
 from sim.support.flags import flag_defaults, flag_values, same_flags
 from sim.support.hashes import file_sha256
 from sim.support.outputs import Output
@@ -70,8 +70,8 @@ class Send(Choices):
 
     def _inputs(self) -> tuple[list[Path], dict[str, Any]]:
         """The files that it reads, and the settings with a hash of each input."""
-        from sim.inputs import input_files, input_hashes
-        from sim.scenes.folder import with_masks
+        from sim.blocks.inputs import input_files, input_hashes
+        from sim.data.folder import with_masks
 
         scene = [path for photo in with_masks(self.images) for path in (photo.image, photo.mask) if path]
         scene.append(self.database)
@@ -82,10 +82,10 @@ class Send(Choices):
     def run(self) -> None:
         self._check()
 
-        from sim.air import Conditions
         from sim.blocks.toolkit import Toolkit
-        from sim.database_file import DatabaseFile, require_captioner
-        from sim.scenes.files import write_image
+        from sim.data.database_file import DatabaseFile, require_captioner
+        from sim.data.images import write_image
+        from sim.protocol.conditions import Conditions
 
         stored = DatabaseFile.read(self.database)
         toolkit = Toolkit(self.choices(), self.device)

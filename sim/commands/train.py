@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sim.choices import PAPER_OBJECTS, Choices, Preset
+from sim.blocks.choices import PAPER_OBJECTS, Choices, Preset
 from sim.training.recipe import Recipe
 
 

@@ -1,1 +1,1 @@
-"""Each scheme: who sends what over the air, and in which order."""
+"""The schemes. Each is a folder or a module, and one entry in `table`."""

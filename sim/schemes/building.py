@@ -13,22 +13,22 @@ from models.jscc import ImageDecoder
 from models.masking import HoleDetector, boxed, with_margin
 from models.recovery import DiffusionRecoverer, Recoverer
 from models.text_codec import TextCodec, TextDecoder
+from sim.blocks.choices import OUR_RECOVERER
 from sim.blocks.toolkit import Toolkit
-from sim.calibration import CALIBRATION_VERSION, database_thresholds
-from sim.choices import OWN_RECOVERER
-from sim.database import Database, likenesses_in, padded
-from sim.finetuning import SAMPLING_STEPS, fine_tune, public_recoverer
-from sim.handshake import agreed_handshake, no_handshake
+from sim.data.database import Database, likenesses_in, padded
 from sim.parties.hardened import device as hardened_device
 from sim.parties.hardened import eve as hardened_eve
 from sim.parties.hardened import server as hardened_server
-from sim.parties.hardened.matching import Gallery
-from sim.parties.paper.device import Device
-from sim.parties.paper.eve import Eve
-from sim.parties.paper.server import Server
-from sim.parties.receiver import ImageReceiver
-from sim.schemes.hardened import HardenedScheme
-from sim.schemes.paper import PaperScheme
+from sim.protocol.keys import agreed_handshake, no_handshake
+from sim.protocol.receiver import ImageReceiver
+from sim.schemes.hardened.matching import Gallery
+from sim.schemes.hardened.scheme import HardenedScheme
+from sim.schemes.paper.calibration import CALIBRATION_VERSION, database_thresholds
+from sim.schemes.paper.device import Device
+from sim.schemes.paper.eve import Eve
+from sim.schemes.paper.finetuning import SAMPLING_STEPS, fine_tune, public_recoverer
+from sim.schemes.paper.scheme import PaperScheme
+from sim.schemes.paper.server import Server
 from sim.schemes.unmasked import UnmaskedScheme
 from sim.support.hashes import fingerprint
 
@@ -46,7 +46,7 @@ def eve_receiver(toolkit: Toolkit, recoverer: str | None) -> ImageReceiver:
         toolkit.blocks.image_codec().decode if own else toolkit.networks.trained("eve_image_decoder", ImageDecoder())
     )
     painter = recoverer and public_recoverer(
-        toolkit, OWN_RECOVERER if toolkit.blocks.is_users("recoverer") else recoverer
+        toolkit, OUR_RECOVERER if toolkit.blocks.is_users("recoverer") else recoverer
     )
     return ImageReceiver(decode, toolkit.networks.trained("eve_hole_detector", HoleDetector()), painter or None)
 
@@ -113,7 +113,7 @@ def hardened_scheme(
         ),
         _server_receiver(toolkit, recoverer),
         hardened_eve.Eve(
-            eve_receiver(toolkit, OWN_RECOVERER if paints else None),
+            eve_receiver(toolkit, OUR_RECOVERER if paints else None),
             toolkit.blocks.image_codec().encode,
             cipher,
             sealer,

@@ -7,11 +7,11 @@ from typing import Any
 from models.descriptor import Describer
 from models.identifier import SENTENCE_MODEL
 from models.text_codec import TEXT_MODEL
+from sim.blocks.choices import OUR_RECOVERER
 from sim.blocks.toolkit import Toolkit
-from sim.choices import OWN_RECOVERER
-from sim.database import Database
-from sim.protocol import Scheme
-from sim.scenes.evaluation import Shots
+from sim.data.database import Database
+from sim.data.scenes import Shots
+from sim.protocol.frame import Scheme
 from sim.schemes.building import hardened_scheme, paper_scheme, unmasked_scheme
 
 
@@ -79,7 +79,7 @@ class Schemes(Mapping[str, Scheme]):
             "paper recovery": self.paints and self._any("paper") and name("recoverer"),
             "hardened recovery": self.paints
             and self._any("hardened")
-            and (name("recoverer") if "recoverer" in own else OWN_RECOVERER),
+            and (name("recoverer") if "recoverer" in own else OUR_RECOVERER),
             **{
                 role: self._any("hardened", "encrypted") and role in own and name(role)
                 for role in ("cipher", "quantizer")

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import torch
 
 from keygen.ciphers import Cipher
-from sim.air import Conditions
-from sim.handshake import keyrings
-from sim.parties.hardened.eve import Eve
-from sim.parties.receiver import ImageReceiver
-from sim.protocol import Exchange, Frame, carry
-from sim.scenes.evaluation import Shots
-from sim.schemes.hardened import Agree, erased_unless_keyed, if_keyed
+from sim.data.scenes import Shots
+from sim.protocol.conditions import Conditions
+from sim.protocol.frame import Exchange, Frame, carry
+from sim.protocol.keys import keyrings
+from sim.protocol.receiver import ImageReceiver
+from sim.schemes.hardened.eve import Eve
+from sim.schemes.hardened.scheme import Agree, erased_unless_keyed, if_keyed
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ import torch
 from channels import Radio
 from channels.seeds import derive_seed, numpy_stream
 from models.jscc import ImageCodec
-from sim.air import Air
 from sim.blocks.checked import CheckedCodec
+from sim.data.images import as_floats, read_levels
 from sim.metrics import psnr_db
-from sim.scenes.files import as_floats, read_levels
-from sim.statistics import Estimate, Row, clustered_mean
-from sim.sweeps.runner import IN_PROCESS, Runner
+from sim.protocol.conditions import Air
+from sim.support.runner.tasks import IN_PROCESS, Runner
+from sim.support.statistics import Estimate, Row, clustered_mean
 
 _CHECK_GROWTH = 1.1  # Checking after every image would take time that grows with the square of their number.
 

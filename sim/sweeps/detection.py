@@ -6,14 +6,14 @@ from itertools import product
 
 import torch
 
-from sim.air import Conditions
-from sim.parties.verdict import CLEAR, PROTECT, UNCERTAIN
-from sim.protocol import Detecting, Scheme
-from sim.scenes.evaluation import Scenes
-from sim.statistics import Row
+from sim.data.scenes import Scenes
+from sim.protocol.conditions import Conditions
+from sim.protocol.frame import Detecting, Scheme
+from sim.protocol.verdict import CLEAR, PROTECT, UNCERTAIN
+from sim.scoring.tally import Measure, Tally
+from sim.support.runner.tasks import IN_PROCESS, Runner
+from sim.support.statistics import Row
 from sim.support.text import remark
-from sim.sweeps.runner import IN_PROCESS, Runner
-from sim.tally import Measure, Tally
 
 _MAIN_RATES = ("id_accuracy", "miss_rate", "false_alarm_rate")
 

@@ -15,8 +15,8 @@ from channels.isotropic import IsotropicFading, spatial_correlation
 from channels.probing import probes_at_once
 from channels.seeds import derive_seed
 from keygen.raw import disagreement, sign_bits, sign_kdr
-from sim.statistics import Estimate, Row, RunningMean
-from sim.sweeps.runner import IN_PROCESS, Runner
+from sim.support.runner.tasks import IN_PROCESS, Runner
+from sim.support.statistics import Estimate, Row, RunningMean
 
 _CHUNK = 256  # The most probes drawn at once on a CPU. Draws depend on it.
 _STEP = 8 * _CHUNK  # Probes in one task. A GPU draws them at once.

@@ -10,9 +10,9 @@ import torch
 
 from channels import Radio
 from keygen.quantizers import MultiBit, Quantizer, Sign
-from sim.statistics import Estimate, Row, proportion
+from sim.support.runner.tasks import IN_PROCESS, Runner
+from sim.support.statistics import Estimate, Row, proportion
 from sim.sweeps.key_rate_job import STEP, KeyRateJob, Point
-from sim.sweeps.runner import IN_PROCESS, Runner
 
 METHODS: dict[str, Quantizer] = {"default": MultiBit(), "sign": Sign()}
 _SIDE_SNR_DB, _SIDE_TRIALS = 10.0, 300

@@ -4,8 +4,8 @@ import math
 from statistics import fmean
 
 from sim.attacks.games import Case, Games
-from sim.statistics import Estimate, Row, proportion
-from sim.sweeps.runner import IN_PROCESS, Runner
+from sim.support.runner.tasks import IN_PROCESS, Runner
+from sim.support.statistics import Estimate, Row, proportion
 
 LEAK, NO_LEAK, INCONCLUSIVE = "leak", "no leak found", "inconclusive"
 MARGIN = 0.03

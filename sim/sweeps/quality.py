@@ -9,19 +9,19 @@ from typing import Any, NamedTuple
 import torch
 
 from channels.seeds import torch_stream
-from sim.air import Conditions
 from sim.attacks.gallery import GALLERY_ATTACKS
 from sim.attacks.knowledge import Attack, Knowledge
-from sim.baselines import baseline_pictures
 from sim.blocks.toolkit import Toolkit
-from sim.constraints import PAPER_SNR_DB
-from sim.database import Database
-from sim.protocol import Scheme, Trace, run
-from sim.referee import Referee
-from sim.scenes.evaluation import Scenes
-from sim.statistics import Row
-from sim.sweeps.runner import IN_PROCESS, Runner
-from sim.tally import Measure, Scores, Tally
+from sim.data.database import Database
+from sim.data.scenes import Scenes
+from sim.protocol.conditions import Conditions
+from sim.protocol.constraints import PAPER_SNR_DB
+from sim.protocol.frame import Scheme, Trace, run
+from sim.scoring.baselines import baseline_pictures
+from sim.scoring.referee import Referee
+from sim.scoring.tally import Measure, Scores, Tally
+from sim.support.runner.tasks import IN_PROCESS, Runner
+from sim.support.statistics import Row
 
 _SHOWN = 6
 

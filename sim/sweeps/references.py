@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import torch
 
-from sim.finetuning import fine_tune
-from sim.scenes.views import REFERENCES_PER_IDENTITY
-from sim.statistics import Row, clustered_mean
+from sim.data.views import REFERENCES_PER_IDENTITY
+from sim.schemes.paper.finetuning import fine_tune
 from sim.study import Study
-from sim.sweeps.runner import IN_PROCESS, Runner
+from sim.support.runner.tasks import IN_PROCESS, Runner
+from sim.support.statistics import Row, clustered_mean
 
 _LOSS_POINTS = 12
 

@@ -11,18 +11,18 @@ import torch
 from channels.names import key_channel
 from models.text_codec import TextCodec, TextDecoder
 from models.text_layers import SENDERS, SYMBOLS_PER_TOKEN, TOKENS
-from sim.air import Conditions
-from sim.database import Database
-from sim.parties.paper.server import Server
-from sim.redundancy import redundancy_bits
-from sim.reports import send_captions
-from sim.scenes.rendered import rendered_subjects
+from sim.data.database import Database
+from sim.data.render.rendered import rendered_subjects
+from sim.protocol.conditions import Conditions
 from sim.schemes.building import paper_server
-from sim.statistics import Row, clustered_mean
+from sim.schemes.paper.server import Server
+from sim.schemes.paper.text_link import send_captions
+from sim.scoring.redundancy import redundancy_bits
+from sim.scoring.tally import Measure, Tally
 from sim.study import Study
+from sim.support.runner.tasks import IN_PROCESS, Runner
+from sim.support.statistics import Row, clustered_mean
 from sim.sweeps.kdr import kdr_sweep
-from sim.sweeps.runner import IN_PROCESS, Runner
-from sim.tally import Measure, Tally
 from sim.training.bottleneck import Objective
 from sim.training.conditions import PAPER_CONDITIONS
 from sim.training.job import captions_of

@@ -7,8 +7,8 @@ import numpy as np
 from keygen.measured.agreement import TraceOutcome, agree_on_trace
 from keygen.measured.innovations import Trace
 from keygen.quantizers import Quantizer
-from sim.statistics import Estimate, Row, clustered_mean
-from sim.sweeps.runner import IN_PROCESS, Runner
+from sim.support.runner.tasks import IN_PROCESS, Runner
+from sim.support.statistics import Estimate, Row, clustered_mean
 
 _STRETCHES = 30  # Probes close in time are not independent, so intervals resample whole stretches of the trace.
 

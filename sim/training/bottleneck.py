@@ -12,8 +12,8 @@ from models.bottleneck import Conditional, Whitener, task_loss
 from models.identifier import Identifier
 from models.text_codec import TextCodec
 from models.text_layers import SENDERS, meaning
-from sim.fitting import Loss
-from sim.information import WIDTH
+from sim.scoring.information import WIDTH
+from sim.support.fitting import Loss
 from sim.training.conditions import PAPER_CONDITIONS
 from sim.training.corpus import modulated
 

@@ -1,7 +1,7 @@
 """The radio conditions under which receivers are trained."""
 
 from channels.seeds import numpy_stream
-from sim.constraints import PAPER_SNR_DB
+from sim.protocol.constraints import PAPER_SNR_DB
 
 PAPER_CONDITIONS = ("awgn", PAPER_SNR_DB)
 _SNR_RANGE_DB = (-2.0, 20.0)

@@ -11,9 +11,9 @@ from channels.seeds import torch_stream
 from models.precision import autocast
 from models.text_codec import TextEncoder
 from models.text_layers import SENDERS, TOKENS, TokenReader
-from sim.air import Air
-from sim.handshake import raw_handshake
-from sim.progress import track
+from sim.protocol.conditions import Air
+from sim.protocol.keys import raw_handshake
+from sim.support.progress import track
 
 _DECOYS = 512
 

@@ -9,11 +9,11 @@ from models.crops import grown
 from models.denoiser import Denoiser
 from models.identifier import SENTENCE_MODEL
 from models.likeness import CANVAS, SLOTS, likeness, plate, portrait
+from models.painting import distorted, distortions, draw, painting_loss
 from models.prompts import PromptReader
-from sim.fitting import Schedule
-from sim.painting import distorted, distortions, draw, painting_loss
-from sim.scenes.categories import CATEGORIES
+from sim.data.render.categories import CATEGORIES
 from sim.support.cache import Cache
+from sim.support.fitting import Schedule
 from sim.support.hashes import fingerprint
 from sim.training.job import CAPTIONED_VIEWS, Job
 

@@ -9,8 +9,8 @@ from keygen.raw import RAW_KEY_BITS
 from models.identifier import Identifier, Threshold, contrastive_loss
 from models.precision import autocast
 from models.text_codec import TextCodec
-from sim.calibration import public_thresholds
-from sim.fitting import Schedule
+from sim.schemes.paper.calibration import public_thresholds
+from sim.support.fitting import Schedule
 from sim.training.job import Job
 
 _SCHEDULE = Schedule(200, 2e-3)

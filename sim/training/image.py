@@ -12,11 +12,11 @@ from models.crops import dilate
 from models.jscc import DeepJscc, ImageDecoder
 from models.masking import HoleDetector, cut_out
 from models.precision import autocast
-from sim.air import Air
-from sim.fitting import Schedule
-from sim.scenes.natural import natural_images
-from sim.scenes.rendered import Split
-from sim.scenes.views import stack_views
+from sim.data.render.natural import natural_images
+from sim.data.render.rendered import Split
+from sim.data.views import stack_views
+from sim.protocol.conditions import Air
+from sim.support.fitting import Schedule
 from sim.training.conditions import random_conditions
 from sim.training.job import Job
 

@@ -10,11 +10,11 @@ from torch import nn
 
 from models.captioner import Captioner
 from models.store import WeightStore
-from sim.fitting import Loss, Schedule, fit
-from sim.scenes.rendered import Split, rendered_subjects
-from sim.scenes.views import Subject
+from sim.data.render.rendered import Split, rendered_subjects
+from sim.data.views import Subject
 from sim.support.cache import Cache, cache_for
 from sim.support.files import atomic
+from sim.support.fitting import Loss, Schedule, fit
 from sim.support.hashes import fingerprint
 from sim.training.recipe import Recipe
 from sim.training.team import team

@@ -17,18 +17,18 @@ from models.masking import HoleDetector
 from models.prompts import PromptReader
 from models.recovery import DiffusionRecoverer
 from models.text_codec import TextCodec, TextDecoder
-from sim.air import Conditions
-from sim.calibration import database_thresholds
-from sim.database import Entry
-from sim.fitting import Schedule
-from sim.parties.paper.device import Device
-from sim.parties.paper.eve import Eve
-from sim.parties.paper.server import Server
-from sim.parties.receiver import ImageReceiver
-from sim.protocol import overhear
-from sim.scenes.evaluation import DEVICES, Shots
-from sim.scenes.views import Subject
-from sim.schemes.paper import PaperScheme
+from sim.data.database import Entry
+from sim.data.scenes import DEVICES, Shots
+from sim.data.views import Subject
+from sim.protocol.conditions import Conditions
+from sim.protocol.frame import overhear
+from sim.protocol.receiver import ImageReceiver
+from sim.schemes.paper.calibration import database_thresholds
+from sim.schemes.paper.device import Device
+from sim.schemes.paper.eve import Eve
+from sim.schemes.paper.scheme import PaperScheme
+from sim.schemes.paper.server import Server
+from sim.support.fitting import Schedule
 from sim.training.bottleneck import Bottleneck, Objective
 from sim.training.conditions import PAPER_CONDITIONS
 from sim.training.job import Job

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from channels.seeds import numpy_stream
 from sim.blocks.toolkit import Toolkit
-from sim.population import read_folder, report_contents
-from sim.scenes.folder import find_photos
-from sim.scenes.rendered import Split
-from sim.scenes.views import Subject
+from sim.data.folder import find_photos
+from sim.data.render.rendered import Split
+from sim.data.views import Subject
+from sim.enrolment.population import read_folder, report_contents
 from sim.support.hashes import fingerprint
 
 _SIDE, _VIEWS, _FEWEST = 128, 6, 5

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sim.command import check_range
+from sim.support.command import check_range
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,10 +14,10 @@ from channels.seeds import derive_seed, seed_torch
 from models.captioner import Captioner
 from models.hub import revision
 from models.identifier import SENTENCE_MODEL
-from models.store import FORMAT_VERSION, MANIFEST, WeightStore, own_state
+from models.store import FORMAT_VERSION, MANIFEST, WeightStore, trainable_state
 from models.text_codec import TEXT_MODEL
-from sim.scenes.rendered import Split
-from sim.scenes.views import Subject
+from sim.data.render.rendered import Split
+from sim.data.views import Subject
 from sim.support.files import atomic
 from sim.support.hashes import fingerprint
 from sim.support.text import say
@@ -86,7 +86,9 @@ def _write(store: WeightStore, modules: Mapping[str, nn.Module], origin: dict[st
         _write_manifest(store, {}, private)
     entries = store.entries()
     for file, module in modules.items():
-        content = save({key: tensor.detach().cpu().half().contiguous() for key, tensor in own_state(module).items()})
+        content = save(
+            {key: tensor.detach().cpu().half().contiguous() for key, tensor in trainable_state(module).items()}
+        )
         entries[file] = {"sha256": hashlib.sha256(content).hexdigest(), **origin}
         with atomic(store.path(file), private) as weights:
             weights.write_bytes(content)

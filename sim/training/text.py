@@ -12,8 +12,8 @@ from models.identifier import Identifier
 from models.precision import autocast
 from models.text_codec import TextCodec, TextDecoder, TextEncoder
 from models.text_layers import TokenReader
-from sim.fitting import Loss, Schedule
-from sim.scenes.rendered import Split
+from sim.data.render.rendered import Split
+from sim.support.fitting import Loss, Schedule
 from sim.training.bottleneck import Bottleneck, Objective
 from sim.training.conditions import PAPER_CONDITIONS, random_conditions
 from sim.training.corpus import Corpus, Messages

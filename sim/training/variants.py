@@ -10,12 +10,12 @@ from torch import nn
 from channels import Reception
 from channels.seeds import seed_torch
 from keygen.raw import RAW_KEY_BITS
-from models.store import ModuleT, load_own_state, own_state
+from models.store import ModuleT, load_trainable_state, trainable_state
 from models.text_codec import TextCodec, TextDecoder, TextEncoder
 from models.text_layers import SYMBOLS_PER_TOKEN
 from sim.blocks.toolkit import Toolkit
-from sim.fitting import Loss, Schedule, fit
 from sim.support.cache import Tensors
+from sim.support.fitting import Loss, Schedule, fit
 from sim.support.hashes import fingerprint
 from sim.training.bottleneck import Bottleneck, Objective
 from sim.training.corpus import Corpus
@@ -100,6 +100,6 @@ class Variants:
         def make() -> Tensors:
             seed_torch(self.seed)
             train(key)
-            return own_state(module)
+            return trainable_state(module)
 
-        return load_own_state(module, self.toolkit.memory.tensors("variants", key, make)).eval()
+        return load_trainable_state(module, self.toolkit.memory.tensors("variants", key, make)).eval()

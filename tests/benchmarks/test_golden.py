@@ -37,8 +37,8 @@ def inputs(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, full_precision():
         patch.chdir(tmp_path_factory.mktemp("golden"))
         patch.setenv("SEMVEIL_CACHE", str(Path("cache").resolve()))
-        patch.setattr("sim.finetuning._STEPS_PER_IDENTITY", 1)
-        patch.setattr("sim.information._STEPS", 11)
+        patch.setattr("sim.schemes.paper.finetuning._STEPS_PER_IDENTITY", 1)
+        patch.setattr("sim.scoring.information._STEPS", 11)
         patch.setattr("sim.attacks.games._ROUND_PIXELS", 24 * 64 * 64)
         semveil("render", "--identities", 3, "--views", 5, "--size", 64, "--out", "scenes")
         fading, *noises = np.random.default_rng(0).normal(size=(3, 1500))

@@ -11,7 +11,7 @@ import models
 from benchmarks import jscc, kdr_vs_snr, key_rate, trace_keys
 from channels import Channel, plugins
 from keygen import Quantizer
-from sim.command import run_command
+from sim.support.command import run_command
 
 OWN = """
 import torch

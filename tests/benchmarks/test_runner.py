@@ -16,12 +16,12 @@ import pytest
 import torch
 
 from benchmarks import kdr_vs_snr, key_rate
-from sim.command import run_command
-from sim.statistics import Estimate, RunningMean
 from sim.support.cache import GENERATED
-from sim.sweeps.runner import Runner
-from sim.sweeps.runner_cluster import join_cluster
-from sim.sweeps.runner_journal import Journal, pack, unpack
+from sim.support.command import run_command
+from sim.support.runner.cluster import join_cluster
+from sim.support.runner.journal import Journal, pack, unpack
+from sim.support.runner.tasks import Runner
+from sim.support.statistics import Estimate, RunningMean
 
 ROOT = str(Path(__file__).parents[2])
 KDR = ["--channel", "tdl-a", "flat", "--snr-db", "0", "20", "--trials", "30000", "--interval-width", "0.006"]
@@ -165,7 +165,7 @@ def test_a_cluster_gives_the_same_results_even_if_a_worker_is_killed(in_process,
 
 def test_a_scheduler_that_does_not_answer_is_reported(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("sim.sweeps.runner_cluster._CONNECT_S", 0.3)
+    monkeypatch.setattr("sim.support.runner.cluster._CONNECT_S", 0.3)
     with socket.socket() as silent, pytest.raises(SystemExit, match="no Dask scheduler answers"):
         silent.bind(("127.0.0.1", 0))
         results(kdr_vs_snr, "k", "--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}")

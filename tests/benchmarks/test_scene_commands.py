@@ -9,9 +9,9 @@ import pytest
 from doubles import results, semveil
 
 import sim.attacks.games
-import sim.finetuning
-import sim.information
-from sim.claims.verdicts import claim_rows
+import sim.schemes.paper.finetuning
+import sim.scoring.information
+from benchmarks.paper_claims.verdicts import claim_rows
 
 FIG7 = ["scheme", "channel", "snr_db", "party", "region"]
 QUICK = ("--captioner", "doubles:Colours")
@@ -27,7 +27,7 @@ def scenes(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sim.finetuning, "_STEPS_PER_IDENTITY", 1)
+    monkeypatch.setattr(sim.schemes.paper.finetuning, "_STEPS_PER_IDENTITY", 1)
 
 
 def test_jscc_fig7_and_detection_with_the_real_models(scenes, tmp_path):
@@ -65,7 +65,7 @@ def test_jscc_fig7_and_detection_with_the_real_models(scenes, tmp_path):
 
 
 def test_fig8_fig9_and_the_claims_that_follow(scenes, tmp_path, monkeypatch):
-    monkeypatch.setattr(sim.information, "_STEPS", 11)
+    monkeypatch.setattr(sim.scoring.information, "_STEPS", 11)
     shared = ("--data", scenes, *QUICK)
     semveil("fig7", *shared, "--scheme", "paper", "--snr-db", "12", "--out", "7")
     semveil("fig8", *shared, "--out", "8")
@@ -120,7 +120,7 @@ def test_leakage_and_the_bill_on_photos_with_no_masks(scenes, tmp_path, monkeypa
 
 
 def test_the_papers_preset_on_tiny_models(scenes, tiny_qwen, tiny_stable_diffusion, tiny_alexnet, monkeypatch):
-    monkeypatch.setattr(sim.finetuning, "_LATENT_STEPS_PER_IDENTITY", 1)
+    monkeypatch.setattr(sim.schemes.paper.finetuning, "_LATENT_STEPS_PER_IDENTITY", 1)
     models = ("--captioner", tiny_qwen, "--recoverer", tiny_stable_diffusion, "--lpips", tiny_alexnet)
     semveil("fig7", "--preset", "paper", *models, "--data", scenes, "--scheme", "paper", "--snr-db", "12", "--out", "p")
     quality = results(Path("p"), FIG7, ["fig7"])["paper", "awgn", 12]

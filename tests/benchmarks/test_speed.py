@@ -7,10 +7,10 @@ import torch
 
 from benchmarks import speed
 from benchmarks.kaira_runner import race
+from benchmarks.timing.cases import kdr_sweep, ofdm_link
 from channels.backend import BACKEND
 from channels.seeds import torch_stream
-from sim.command import run_command
-from sim.sweeps.speed_cases import kdr_sweep, ofdm_link
+from sim.support.command import run_command
 
 
 def test_both_sides_of_each_case_agree(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import torch
 
 from channels.seeds import torch_stream
 from models.bottleneck import Conditional, task_loss
-from sim.information import information_bits
+from sim.scoring.information import information_bits
 
 WIDTH = 2
 

@@ -12,7 +12,7 @@ from transformers import AutoTokenizer, SamModel
 
 from models import hub, perceptual, precision
 from models.identifier import SENTENCE_MODEL, Identifier, load_sentence_model
-from models.store import WeightStore, load_own_state, own_state
+from models.store import WeightStore, load_trainable_state, trainable_state
 from models.text_codec import TEXT_MODEL
 
 
@@ -82,7 +82,7 @@ def test_a_folders_revision_changes_with_its_files(tmp_path):
 def test_weights_load_whatever_the_library_calls_its_network():
     shipped = WeightStore().tensors("identifier")
     renamed = {name.replace(".0.model.", ".0.auto_model."): tensor for name, tensor in shipped.items()}
-    loaded = own_state(load_own_state(Identifier(), renamed))
+    loaded = trainable_state(load_trainable_state(Identifier(), renamed))
     assert renamed.keys() != shipped.keys()
     assert all(torch.equal(loaded[name].half(), tensor) for name, tensor in shipped.items())
 

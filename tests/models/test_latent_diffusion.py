@@ -8,8 +8,8 @@ import torch
 from models.crops import dilate
 from models.latent_diffusion import LatentDiffusion, LatentRecoverer
 from models.masking import cut_out
-from models.store import load_own_state, own_state
-from sim.fitting import Schedule, fit
+from models.store import load_trainable_state, trainable_state
+from sim.support.fitting import Schedule, fit
 
 PREDICTIONS = ["epsilon", "v_prediction", "sample"]
 
@@ -110,9 +110,9 @@ def test_fine_tuning_lowers_the_loss_and_changes_exactly_the_unet(public):
     model, batch = copy.deepcopy(public), (scene(4)[0], ["a mug"] * 4, torch.arange(4))
     fit(model, lambda seed: model.loss(*batch), Schedule(10, 5e-3), label="Enrolling", seed=0, key="latent")
     changed = {name for name, tensor in public.state_dict().items() if not tensor.equal(model.state_dict()[name])}
-    assert changed == set(own_state(model)) == set(model.unet.state_dict(prefix="unet."))
+    assert changed == set(trainable_state(model)) == set(model.unet.state_dict(prefix="unet."))
     losses = []
-    for candidate in (public, load_own_state(copy.deepcopy(public), own_state(model))):
+    for candidate in (public, load_trainable_state(copy.deepcopy(public), trainable_state(model))):
         torch.manual_seed(0)
         losses.append(candidate.loss(*batch))
     assert losses[1] < 0.9 * losses[0]

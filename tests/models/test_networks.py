@@ -18,7 +18,7 @@ from models.perceptual import LpipsAgainst, load_lpips
 from models.precision import full_precision
 from models.prompts import PromptReader
 from models.recovery import DiffusionRecoverer
-from models.store import MANIFEST, SHIPPED, WeightStore, open_weights, own_state
+from models.store import MANIFEST, SHIPPED, WeightStore, open_weights, trainable_state
 from models.symbols import unit_power_symbols
 from models.text_codec import TextDecoder
 
@@ -111,7 +111,7 @@ def test_lpips_equals_the_packages_own():
 
 
 def test_eves_text_decoder_has_at_least_the_servers_capacity():
-    eve, server = (sum(map(torch.numel, own_state(TextDecoder(key_bits)).values())) for key_bits in (0, 512))
+    eve, server = (sum(map(torch.numel, trainable_state(TextDecoder(key_bits)).values())) for key_bits in (0, 512))
     assert eve >= server
 
 

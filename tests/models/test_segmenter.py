@@ -4,8 +4,8 @@ import torch.nn.functional as F
 
 from models.saliency import salient_regions
 from models.segmenter import SamSegmenter
-from sim.scenes.rendered import rendered_subject
-from sim.scenes.views import stack_views
+from sim.data.render.rendered import rendered_subject
+from sim.data.views import stack_views
 
 
 @pytest.fixture(scope="module")

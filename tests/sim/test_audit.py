@@ -10,7 +10,7 @@ from channels import Reception
 from keygen import Rotation
 from sim import SUITE, Entrant, Study, Toolkit
 from sim.attacks.controls import CONTROLS, ShortKey
-from sim.statistics import Estimate
+from sim.support.statistics import Estimate
 from sim.sweeps.leakage import verdict
 
 

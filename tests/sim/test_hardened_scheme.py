@@ -5,18 +5,18 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-import sim.schemes.hardened
+import sim.schemes.hardened.scheme
 from channels import Radio
 from models.masking import boxed, with_margin
 from sim import Conditions
-from sim.accounts import channel_uses
 from sim.attacks.controls import CONTROLS
+from sim.data.scenes import Shots
 from sim.metrics import psnr_db
-from sim.parties.hardened.matching import Gallery
-from sim.parties.hardened.packets import CAPTION_BYTES, NO_REPORT, Report
-from sim.parties.verdict import CLEAR, NOBODY, PROTECT, UNCERTAIN
-from sim.protocol import carry, run
-from sim.scenes.evaluation import Shots
+from sim.protocol.costs import channel_uses
+from sim.protocol.frame import carry, run
+from sim.protocol.verdict import CLEAR, NOBODY, PROTECT, UNCERTAIN
+from sim.schemes.hardened.matching import Gallery
+from sim.schemes.hardened.packets import CAPTION_BYTES, NO_REPORT, Report
 
 USUAL = Conditions()
 
@@ -30,7 +30,7 @@ def tamper(monkeypatch, message, change):
     def carried(link, name, symbols, snr_db):
         return carry(link, name, change(symbols) if name == message else symbols, snr_db)
 
-    monkeypatch.setattr(sim.schemes.hardened, "carry", carried)
+    monkeypatch.setattr(sim.schemes.hardened.scheme, "carry", carried)
 
 
 def test_private_objects_are_restored_others_pass_and_eve_gets_nothing(scheme, shots):

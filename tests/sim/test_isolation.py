@@ -7,11 +7,11 @@ import torch
 from doubles import Colours
 
 from channels.seeds import torch_stream
-from models.store import own_state
+from models.store import trainable_state
 from sim import Conditions, Toolkit
-from sim.database import enrol
-from sim.protocol import overhear, run
-from sim.scenes.evaluation import Shots
+from sim.data.database import enrol
+from sim.data.scenes import Shots
+from sim.protocol.frame import overhear, run
 from sim.schemes.catalog import Schemes
 
 USUAL = Conditions(snr_db=15)
@@ -39,7 +39,7 @@ def networks(part):
 
 def weights(*parties):
     return torch.cat(
-        [tensor.flatten() for party in parties for one in networks(party) for tensor in own_state(one).values()]
+        [tensor.flatten() for party in parties for one in networks(party) for tensor in trainable_state(one).values()]
     )
 
 
@@ -74,6 +74,6 @@ def test_eves_output_depends_on_her_intercept_alone(worlds, shots, name):
         exchange.handshake.server.logical_not_()
         second.exchange(seen, replace(USUAL, seed=1))
         for network in networks(second.receiver) + networks(second.server):
-            for tensor in own_state(network).values():
+            for tensor in trainable_state(network).values():
                 tensor.zero_()
         assert output(second.eve) == before == output(first.eve)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sim.metrics import psnr_db
-from sim.statistics import RunningMean, clustered_mean, proportion
+from sim.support.statistics import RunningMean, clustered_mean, proportion
 
 
 def test_psnr_is_per_image_and_per_region():

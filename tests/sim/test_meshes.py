@@ -7,10 +7,10 @@ import torch
 import trimesh
 from PIL import Image
 
-from sim.command import run_command
 from sim.commands.render import Render
-from sim.scenes.folder import find_photos, read_subjects
-from sim.scenes.meshes import find_meshes
+from sim.data.folder import find_photos, read_subjects
+from sim.data.render.meshes import find_meshes
+from sim.support.command import run_command
 
 RED, GREEN, BLUE = range(3)
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
@@ -149,7 +149,7 @@ def test_bad_meshes_are_refused_before_anything_is_written(tmp_path, files, caus
 
 @pytest.mark.parametrize(("limit", "unit"), [("MAX_BYTES", "bytes"), ("MAX_TRIANGLES", "triangles")])
 def test_huge_meshes_are_refused_with_the_limit(tmp_path, monkeypatch, limit, unit):
-    monkeypatch.setattr(f"sim.scenes.mesh_files.{limit}", 11)
+    monkeypatch.setattr(f"sim.data.render.mesh_files.{limit}", 11)
     write(tmp_path / "in/a.obj", pillar()[0].export(file_type="obj"))
     assert f"limit of 11 {unit}" in refusal(tmp_path)
 
@@ -164,8 +164,8 @@ def test_huge_meshes_are_refused_with_the_limit(tmp_path, monkeypatch, limit, un
 )
 def test_the_preset_sets_whatever_the_flags_leave_open(tmp_path, monkeypatch, flags, count, size):
     asked = []
-    monkeypatch.setattr("sim.scenes.rendered.rendered_subject", lambda *settings: asked.append(settings))
-    monkeypatch.setattr("sim.scenes.folder.write_subjects", lambda subjects, folder: None)
+    monkeypatch.setattr("sim.data.render.rendered.rendered_subject", lambda *settings: asked.append(settings))
+    monkeypatch.setattr("sim.data.folder.write_subjects", lambda subjects, folder: None)
     run_command(Render, "render", ["--out", str(tmp_path), *flags.split()])
     assert asked == [("database", index, 6, size, 0) for index in range(count)]
 

@@ -14,11 +14,11 @@ from PIL import Image
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
-import sim.enrolment
+import sim.enrolment.editing
 from sim import DatabaseFile
-from sim.scenes.files import write_image
-from sim.scenes.folder import write_subjects
-from sim.scenes.views import Subject
+from sim.data.folder import write_subjects
+from sim.data.images import write_image
+from sim.data.views import Subject
 
 QUICK = ("--captioner", "doubles:Stalling")
 NAMES = ["tasse à $5", "second", "third", "fourth"]
@@ -153,7 +153,7 @@ def test_a_database_that_was_read_is_not_held_open():
 
 
 def test_enrol_holds_only_a_few_photos_at_once(monkeypatch):
-    alive, most, read = weakref.WeakSet(), [], sim.enrolment.read_photos
+    alive, most, read = weakref.WeakSet(), [], sim.enrolment.editing.read_photos
 
     def counting(*arguments):
         views = read(*arguments)
@@ -161,7 +161,7 @@ def test_enrol_holds_only_a_few_photos_at_once(monkeypatch):
         most.append(len(alive))
         return views
 
-    monkeypatch.setattr(sim.enrolment, "read_photos", counting)
+    monkeypatch.setattr(sim.enrolment.editing, "read_photos", counting)
     semveil("enrol", "photos", "--out", "db", *QUICK)
     assert len(most) == 4
     assert max(most) <= 6

@@ -9,12 +9,12 @@ from keygen import raw_key
 from models.store import WeightStore
 from models.text_codec import TextCodec
 from sim import Conditions, Constraints
-from sim.accounts import channel_uses, violations
-from sim.air import Air
-from sim.handshake import raw_handshake
+from sim.data.scenes import Shots
 from sim.metrics import overlap, psnr_db
-from sim.protocol import Exchange, run
-from sim.scenes.evaluation import Shots
+from sim.protocol.conditions import Air
+from sim.protocol.costs import channel_uses, violations
+from sim.protocol.frame import Exchange, run
+from sim.protocol.keys import raw_handshake
 
 SENTENCES = ["This is a red and blue mug.", "This is a green bottle.", "This is a yellow and black umbrella."]
 CLEAN = Conditions(snr_db=15)

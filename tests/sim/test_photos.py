@@ -5,7 +5,7 @@ import pytest
 import torch
 from PIL import Image, ImageFile
 
-from sim.scenes.files import is_mask, is_picture, natural_order, read_image, read_view
+from sim.data.images import is_mask, is_picture, natural_order, read_image, read_view
 
 PIXELS = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)
 MASK = np.zeros((20, 30), dtype=np.uint8)

@@ -13,7 +13,7 @@ from keygen import agree_key
 from models.precision import full_precision
 from sim import Study, Toolkit
 from sim.attacks.guessing import naive_guessing_rate
-from sim.protocol import run
+from sim.protocol.frame import run
 
 
 @pytest.fixture

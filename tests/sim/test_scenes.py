@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from sim import Study
-from sim.scenes.evaluation import query_scenes
-from sim.scenes.folder import find_photos, read_subjects, write_subjects
-from sim.scenes.rendered import pose, rendered_subject, rendered_subjects
-from sim.scenes.views import Subject, View
+from sim.data.folder import find_photos, read_subjects, write_subjects
+from sim.data.render.rendered import pose, rendered_subject, rendered_subjects
+from sim.data.scenes import query_scenes
+from sim.data.views import Subject, View
 
 
 def plain_subject(name, views, height=32):

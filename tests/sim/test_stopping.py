@@ -12,16 +12,16 @@ from hypothesis import strategies as st
 
 from sim import Conditions
 from sim.attacks.suite import SUITE
-from sim.parties.verdict import CLEAR, PROTECT, Verdict
-from sim.referee import Referee
-from sim.scenes.evaluation import query_scenes
-from sim.scenes.views import Subject, View
-from sim.statistics import clustered_mean, clustered_rate
+from sim.data.scenes import query_scenes
+from sim.data.views import Subject, View
+from sim.protocol.verdict import CLEAR, PROTECT, Verdict
+from sim.scoring.referee import Referee
+from sim.scoring.tally import Measure, Tally
+from sim.support.runner.tasks import InProcess, Runner
+from sim.support.statistics import clustered_mean, clustered_rate
 from sim.sweeps.codec import codec_sweep
 from sim.sweeps.detection import DetectionSweep
 from sim.sweeps.quality import QualitySweep
-from sim.sweeps.runner import InProcess, Runner
-from sim.tally import Measure, Tally
 
 CPU = torch.device("cpu")
 

@@ -6,18 +6,18 @@ import pytest
 import torch
 from doubles import environment, killed, semveil
 
-import sim.fitting
+import sim.support.fitting
 from models.store import WeightStore, open_weights
-from sim.fitting import Schedule, fit
-from sim.scenes.folder import write_subjects
-from sim.scenes.views import Subject
+from sim.data.folder import write_subjects
+from sim.data.views import Subject
+from sim.support.fitting import Schedule, fit
 from sim.training.stages import FILES, STAGES
 
 TINY = ("--steps-scale", "1e-4", "--data-scale", "1e-3", "--captioner", "doubles:Colours")
 
 
 def test_an_interrupted_fit_resumes_to_the_same_weights(monkeypatch):
-    monkeypatch.setattr(sim.fitting, "_CHECKPOINT_EVERY_S", 0)
+    monkeypatch.setattr(sim.support.fitting, "_CHECKPOINT_EVERY_S", 0)
 
     def run(stop_after):
         torch.manual_seed(0)

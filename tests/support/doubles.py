@@ -12,7 +12,7 @@ import pandas as pd
 import torch
 
 from benchmarks.cli import COMMANDS
-from sim.command import run_command
+from sim.support.command import run_command
 
 VALUES = ["metric", "value", "ci_low", "ci_high", "n"]
 HUES = ["red", "orange", "yellow", "green", "green", "green", "blue", "blue", "blue", "purple", "pink", "red"]

@@ -1,0 +1,64 @@
+"""One testable part of a claim, and arithmetic on estimates."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from sim.support.statistics import Estimate
+
+
+class UntestableError(Exception):
+    """The tables lack a point that a claim needs, or hold an invalid estimate there."""
+
+
+def pick(table: pd.DataFrame, **axes: object) -> Estimate:
+    for name, value in axes.items():
+        table = table[table[name] == value]
+    if len(table) != 1:
+        raise UntestableError(axes)
+    row = table.iloc[0]
+    return Estimate(row["value"], row["ci_low"], row["ci_high"], int(row["n"]))
+
+
+def minus(first: Estimate, second: Estimate) -> Estimate:
+    """The interval treats the two as independent. They share their identities, so it errs on the wide side."""
+    value = first.value - second.value
+    below = math.hypot(first.value - first.ci_low, second.ci_high - second.value)
+    above = math.hypot(first.ci_high - first.value, second.value - second.ci_low)
+    return Estimate(value, value - below, value + above, min(first.n, second.n))
+
+
+def lower_by(first: Estimate, second: Estimate) -> Estimate:
+    """1 - first / second, to first order in their errors."""
+    if second.value <= 0:
+        raise UntestableError(second)
+    ratio = first.value / second.value
+    gap = minus(Estimate(first.value, ratio * second.ci_low, ratio * second.ci_high, second.n), first)
+    return Estimate(
+        1 - ratio, 1 - ratio + gap.ci_low / second.value, min(1, 1 - ratio + gap.ci_high / second.value), gap.n
+    )
+
+
+def ends(values: pd.Series) -> tuple[float, float]:
+    if values.nunique() < 2:
+        raise UntestableError(values.name)
+    return values.min(), values.max()
+
+
+def positive(value: float) -> bool:
+    return value > 0
+
+
+def negative(value: float) -> bool:
+    return value < 0
+
+
+@dataclass(frozen=True)
+class Part:
+    claim: str
+    paper: str
+    metric: str
+    measure: Callable[[], Estimate]
+    holds: Callable[[float], bool]

@@ -1,0 +1,1 @@
+"""Timing our code beside baselines that must give the same statistics."""

@@ -1,0 +1,1 @@
+"""Generated pictures: procedural objects, a user's meshes, and natural-looking noise."""

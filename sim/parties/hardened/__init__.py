@@ -1,1 +1,0 @@
-"""The parties of the hardened scheme."""

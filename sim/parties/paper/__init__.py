@@ -1,1 +1,0 @@
-"""The parties of the paper's scheme."""

@@ -1,0 +1,1 @@
+"""What every scheme has in common: the radio, keys, the record of a frame, what Eve hears, and the costs."""

@@ -1,1 +1,0 @@
-"""Pictures of objects: rendered, generated or read from folders."""

@@ -1,0 +1,1 @@
+"""The paper's scheme: raw keys, captions through a learned encryptor, and unencrypted masked pictures."""

@@ -1,0 +1,71 @@
+"""Finding how low a private scene can score, by rehearsing its captions over a simulated link."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import torch
+
+from channels.seeds import derive_seed
+from models.identifier import Identifier, Threshold, match_scores
+from models.text_codec import TextCodec
+from models.text_layers import SENDERS
+from sim.data.views import REFERENCES_PER_IDENTITY
+from sim.protocol.conditions import Air
+from sim.protocol.keys import raw_handshake
+from sim.support.progress import track
+
+# A miss sends the object unmasked, and a few dozen identities cannot show the rare ones. So the public threshold
+# lies this many standard deviations below the lowest score of any private scene in calibration.
+_MARGIN = 0.5
+CALIBRATION_VERSION = 2  # Raise it with any change here, so that cached thresholds are remade.
+
+Captions = Sequence[Sequence[str]]
+
+
+def _rehearse(
+    codec: TextCodec, identifier: Identifier, captions: Captions, seed: int
+) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    """For each of the threshold's SNRs on `awgn`: features [identities, views, width] as written, and as received."""
+    texts = [text for views in captions for text in views]
+    written = identifier(texts).unflatten(0, (len(captions), -1))
+    senders = torch.arange(len(texts), device=written.device) % SENDERS
+    for snr_db in track(Threshold.SNRS_DB, "Calibrating"):
+        air = Air.draw("awgn", len(texts), derive_seed(seed, "threshold", snr_db))
+        ours, theirs = raw_handshake(air, snr_db).text_keys(written.device)
+        heard = air.data.send(codec.encoder(texts, ours, senders), snr_db)
+        decoded = codec.decoder(heard.symbols, heard.error_variance, theirs, senders)
+        yield written, identifier(decoded).view_as(written)
+
+
+def _table(by_snr: list[list[torch.Tensor]]) -> torch.Tensor:
+    """[devices, SNRs], never stricter at a lower SNR."""
+    return torch.tensor(by_snr).T.flip(1).cummin(1).values.flip(1)
+
+
+@torch.no_grad()
+def public_thresholds(codec: TextCodec, identifier: Identifier, captions: Captions, seed: int) -> torch.Tensor:
+    """From held-out public identities. Every way to split one's views into references and queries is a scene."""
+    views, by_snr = range(len(captions[0])), []
+    for references, queries in _rehearse(codec, identifier, captions, seed):
+        scores = [
+            torch.cat([
+                match_scores(queries[:, seen], references[:, enrolled]).amax(1)
+                for enrolled in combinations(views, REFERENCES_PER_IDENTITY)
+                for seen in combinations([view for view in views if view not in enrolled], devices)
+            ])
+            for devices in Threshold.DEVICES
+        ]  # fmt: skip
+        by_snr.append([best.min() - _MARGIN * best.std() for best in scores])
+    return _table(by_snr)
+
+
+@torch.no_grad()
+def database_thresholds(codec: TextCodec, identifier: Identifier, captions: Captions, seed: int) -> torch.Tensor:
+    """From the database itself, whose objects may be harder: the least that its references score against each other."""
+    views, by_snr = range(len(captions[0])), []
+    for references, queries in _rehearse(codec, identifier, captions, seed):
+        others = ([other for other in views if other != view] or [view] for view in views)
+        alone = torch.stack([match_scores(queries[:, [view]], references[:, rest]) for view, rest in enumerate(others)])
+        scenes = (combinations(views, min(devices, len(views))) for devices in Threshold.DEVICES)
+        by_snr.append([torch.cat([alone[list(seen)].mean(0).amax(1) for seen in choices]).min() for choices in scenes])
+    return _table(by_snr)

@@ -1,0 +1,114 @@
+"""Algorithm 4: a copy of the public diffusion model, fine-tuned on a database. Only the `paper` scheme needs it."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+
+from models.denoiser import Denoiser
+from models.latent_diffusion import LatentDiffusion, LatentRecoverer
+from models.likeness import likeness, portrait
+from models.painting import distorted, distortions, draw, painting_loss
+from models.recovery import DiffusionRecoverer, Recoverer
+from models.store import load_trainable_state, trainable_state
+from sim.blocks.choices import OUR_RECOVERER
+from sim.blocks.toolkit import Toolkit
+from sim.data.database import Database
+from sim.support.cache import Tensors
+from sim.support.fitting import Loss, Schedule, fit
+from sim.support.hashes import fingerprint
+
+VERSION = 2  # Raise it with any change to fine-tuning, so that cached models are remade.
+SAMPLING_STEPS = 1  # One step paints the mean guess, with which the server and Eve each score best in PSNR and LPIPS.
+_STEPS_PER_IDENTITY, _LEARNING_RATE, _BATCH = 12, 3e-4, 8
+_STAND_IN_DISTORTION = 0.1
+_LATENT_STEPS_PER_IDENTITY, _LATENT_LEARNING_RATE = 200, 1e-6  # The learning rate is the paper's.
+
+
+@dataclass(frozen=True)
+class FineTuned:
+    """The server's painter, and the loss at each step of its making."""
+
+    recoverer: Recoverer
+    losses: torch.Tensor
+
+
+def public_recoverer(toolkit: Toolkit, name: str = OUR_RECOVERER) -> Recoverer:
+    """The model as anyone can get it."""
+    if name == OUR_RECOVERER:
+        return DiffusionRecoverer(toolkit.networks.denoiser(), toolkit.networks.prompts, SAMPLING_STEPS)
+    return LatentRecoverer(LatentDiffusion(name).to(toolkit.device).eval())
+
+
+def _own_loss(denoiser: Denoiser, database: Database, toolkit: Toolkit) -> Loss:
+    """Each reference is painted from its caption, and from a portrait made of the identity's other references."""
+    plates = [entry.plates().to(toolkit.device) for entry in database]
+    texts = [toolkit.networks.prompts(entry.captions) for entry in database]
+
+    def example(identity: int) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        target, *others = torch.randperm(len(plates[identity])).tolist()
+        sitters = plates[identity][others or [target]]
+        if not others:  # A portrait of the target itself would teach copying, so it stands in for another view.
+            sitters = distorted(sitters, distortions(sitters, _STAND_IN_DISTORTION))
+        return plates[identity][target], portrait(likeness(sitters)), texts[identity][(others or [target])[0]]
+
+    def loss(seed: int) -> torch.Tensor:
+        examples = map(example, torch.randint(len(database), (_BATCH,)).tolist())
+        target, known, text = (torch.stack(column) for column in zip(*examples, strict=True))
+        target = distorted(target, distortions(target, 0.015))
+        # A background in new colours each time cannot be learned as a sign of the view that it belongs to.
+        target[:, :3] = torch.lerp(
+            target[:, torch.randperm(3)] * (0.6 + 0.4 * draw(target)), target[:, :3], target[:, 3:]
+        )
+        target = torch.where(draw(target) < 0.5, target, target.flip(-1))
+        return painting_loss(denoiser, target, target[:, 3:], known, text)
+
+    return loss
+
+
+def _latent_loss(model: LatentDiffusion, database: Database, device: torch.device) -> Loss:
+    examples = [
+        (view.image[None], [caption], torch.tensor([identity]))
+        for identity, entry in enumerate(database)
+        for view, caption in zip(entry.views, entry.captions, strict=True)
+    ]
+
+    def loss(seed: int) -> torch.Tensor:
+        image, caption, identity = examples[int(torch.randint(len(examples), ()))]
+        return model.loss(image.to(device), caption, identity)
+
+    return loss
+
+
+def fine_tune(
+    database: Database, toolkit: Toolkit, seed: int, name: str = OUR_RECOVERER, steps: int | None = None
+) -> FineTuned:
+    """Train, or recall, the server's copy of the model `name`. By default the steps grow with the database."""
+    model: nn.Module
+    if name == OUR_RECOVERER:
+        model = denoiser = toolkit.networks.denoiser()
+        usual, rate, origin = _STEPS_PER_IDENTITY, _LEARNING_RATE, toolkit.networks.store.sha256("denoiser")
+        loss = _own_loss(denoiser, database, toolkit)
+        recoverer: Recoverer = DiffusionRecoverer(
+            denoiser,
+            toolkit.networks.prompts,
+            SAMPLING_STEPS,
+            lambda identity: portrait(database[identity].likenesses()),
+        )
+    else:
+        model = latent = LatentDiffusion(name).to(toolkit.device).eval()
+        usual, rate = _LATENT_STEPS_PER_IDENTITY, _LATENT_LEARNING_RATE
+        origin = fingerprint(*trainable_state(latent).values())
+        loss, recoverer = _latent_loss(latent, database, toolkit.device), LatentRecoverer(latent)
+    schedule = Schedule(usual * len(database) if steps is None else steps, rate)
+    pixels = (tensor for entry in database for view in entry.views for tensor in (view.image, view.mask))
+    key = fingerprint(VERSION, origin, schedule, seed, [entry.captions for entry in database], *pixels)
+
+    def train() -> Tensors:
+        history = fit(model, loss, schedule, label="Fine-tuning", seed=seed, key=key, cache=toolkit.memory.cache)
+        return trainable_state(model) | {"losses": torch.tensor([terms["loss"] for terms in history])}
+
+    state = dict(toolkit.memory.tensors("enrolments", key, train)) if schedule.steps else trainable_state(model)
+    losses = state.pop("losses", torch.zeros(0))
+    load_trainable_state(model, state)
+    return FineTuned(recoverer, losses)

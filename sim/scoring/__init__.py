@@ -1,0 +1,1 @@
+"""The referee's side, which alone compares what the parties made with the truth."""

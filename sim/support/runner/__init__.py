@@ -1,0 +1,1 @@
+"""Running a sweep's tasks, in process or on a cluster, and resuming them."""
