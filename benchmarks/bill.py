@@ -17,11 +17,10 @@ class Command(QualitySettings):
 
     NAME: ClassVar[str] = "bill"
     WORK: ClassVar[Work] = Work(captions_gallery=True)
-    SCHEMES: ClassVar[tuple[str, ...]] = ("deepjscc", "paper", "hardened", "hardened_box", "encrypted")
     SINGLE: ClassVar[tuple[str, ...]] = ("channel", "snr_db")
 
-    scheme: tuple[str, ...] = SCHEMES
-    """hardened_box is hardened with --mask box, and encrypted is the whole picture under its cipher."""
+    scheme: tuple[str, ...] = ("deepjscc", "paper", "hardened", "hardened_box", "encrypted")
+    """hardened_box is hardened with --mask box, encrypted is the whole picture, and module:Class is yours."""
     snr_db: tuple[float, ...] = (12.0,)
     """Mean received power per symbol over noise variance."""
     frames: int = 2

@@ -1,6 +1,11 @@
 """The console script: `semveil COMMAND` runs any command, from any folder."""
 
 import sys
+from functools import reduce
+from operator import or_
+from typing import Annotated
+
+from tyro.conf import subcommand
 
 from benchmarks import (
     bill,
@@ -47,14 +52,6 @@ COMMANDS = {
 
 
 def main() -> None:
-    name, *arguments = sys.argv[1:] or ["--help"]
-    if name in ("-h", "--help"):
-        print(
-            "usage: semveil COMMAND [--help]\n",
-            *(f"  {key:<12}{command.__doc__}" for key, command in COMMANDS.items()),
-            sep="\n",
-        )
-    elif name in COMMANDS:
-        run_command(COMMANDS[name], f"semveil {name}", arguments)
-    else:
-        sys.exit(f"error: unknown command {name!r}: choose from {', '.join(COMMANDS)}")
+    """Run the command that the first argument names."""
+    choices = (Annotated[command, subcommand(name)] for name, command in COMMANDS.items())
+    run_command(reduce(or_, choices), "semveil", sys.argv[1:] or ["--help"])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 from benchmarks.scenes import SceneSettings
 from benchmarks.settings import check_values
 from sim.commands.idle import Work
+from sim.schemes.table import listing
 from sim.support.command import check_range, run_command
 
 if TYPE_CHECKING:
@@ -20,10 +21,9 @@ class Command(SceneSettings):
     WORK: ClassVar[Work] = Work(
         sends_pictures=False, paints=False, measures_lpips=False, overhears=False, checks_constraints=False
     )
-    SCHEMES: ClassVar[tuple[str, ...]] = ("hardened", "paper")
 
-    scheme: tuple[str, ...] = SCHEMES
-    """hardened or paper. The baselines detect nothing."""
+    scheme: tuple[str, ...] = ("hardened", "paper")
+    """hardened, paper, or your own as module:Class. The baselines detect nothing."""
     snr_db: tuple[float, ...] = (-5.0, 0.0, 3.0, 6.0, 9.0, 12.0, 20.0)
     """Mean received power per symbol over noise variance."""
     devices: tuple[int, ...] = (1, 2, 3)
@@ -35,6 +35,9 @@ class Command(SceneSettings):
         check_values("devices", self.devices)
         for count in self.devices:
             check_range("devices", count, 1, 32)
+        for name in self.scheme:
+            if not listing(name).needs.database:
+                raise ValueError(f"the scheme {name} detects nothing, since it holds no database")
 
     def measure(self, run: "Run") -> None:
         study = self.study(others=True, devices=max(self.devices))

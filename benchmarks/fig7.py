@@ -17,10 +17,9 @@ class Command(QualitySettings):
 
     NAME: ClassVar[str] = "fig7"
     FURTHER_FILES: ClassVar[str] = r"(recovery_baselines|contact_sheet(_\w+)?)\.(png|pdf)"
-    SCHEMES: ClassVar[tuple[str, ...]] = ("hardened", "paper", "deepjscc", "encrypted")
 
-    scheme: tuple[str, ...] = SCHEMES[:3]
-    """hardened, paper, or the unmasked baselines deepjscc and encrypted."""
+    scheme: tuple[str, ...] = ("hardened", "paper", "deepjscc")
+    """hardened, paper, the unmasked baselines deepjscc and encrypted, or your own as module:Class."""
     snr_db: tuple[float, ...] = (0.0, 3.0, 6.0, 12.0, 18.0)
     """Mean received power per symbol over noise variance."""
 

@@ -16,6 +16,7 @@ class Command(QualitySettings):
     """The paper's Fig. 8: recovery from 0 to 3 references of each identity, and the loss of Algorithm 4."""
 
     NAME: ClassVar[str] = "fig8"
+    PAPER_ONLY: ClassVar[bool] = True
     WORK: ClassVar[Work] = Work(checks_constraints=False)
     SINGLE: ClassVar[tuple[str, ...]] = ("channel", "snr_db")
 
@@ -29,10 +30,7 @@ class Command(QualitySettings):
 
     def measure(self, run: "Run") -> None:
         study = self.study()
-
-        from sim.sweeps.references import ReferenceSweep
-
-        sweep = ReferenceSweep.of(study, self.frames, self.steps)
+        sweep = study.reference_counts(self.frames, self.steps)
         with run.sweep() as runner:
             rows = sweep.run(runner, self.interval_width)
         note, facts = self.describe(study, study.schemes(self.scheme).models() | {"LPIPS": self.model("lpips")})

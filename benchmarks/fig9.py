@@ -17,6 +17,7 @@ class Command(SceneSettings):
     """The paper's Fig. 9: key disagreement, Eve's accuracy with and without encryption, and redundancy."""
 
     NAME: ClassVar[str] = "fig9"
+    PAPER_ONLY: ClassVar[bool] = True
     WORK: ClassVar[Work] = Work(
         sends_pictures=False, decides=False, paints=False, measures_lpips=False, checks_constraints=False
     )
@@ -53,7 +54,16 @@ class Command(SceneSettings):
         from sim.training.bottleneck import Objective
 
         objectives = [Objective(self.mu, gamma) for gamma in self.gamma]
-        sweep = TextSweep.of(study, objectives, self.training_identities, self.steps_scale, self.frames)
+        sweep = TextSweep.of(
+            study.toolkit,
+            study.population.private,
+            study.database,
+            study.conditions,
+            objectives,
+            training_identities=self.training_identities,
+            steps_scale=self.steps_scale,
+            frames=self.frames,
+        )
         with run.sweep() as runner:
             rows = sweep.run(self.snr_db, self.trials, runner, self.interval_width)
         note, facts = self.describe(study, study.schemes(self.scheme, paints=False).models())

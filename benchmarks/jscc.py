@@ -95,7 +95,7 @@ class Command(SweepSettings):
         from sim.data.render.rendered import rendered_subjects
 
         subjects = rendered_subjects(
-            "database", _RENDERED_IDENTITIES, size=Choices(preset=self.preset).side(None), seed=self.seed
+            "database", _RENDERED_IDENTITIES, size=Choices(preset=self.preset).scene_size(None), seed=self.seed
         )
         return [subject.queries[0].image for subject in subjects]
 

@@ -18,11 +18,10 @@ class Command(SceneSettings):
 
     NAME: ClassVar[str] = "leakage"
     WORK: ClassVar[Work] = Work(paints=False, measures_lpips=False, checks_constraints=False, captions_gallery=True)
-    SCHEMES: ClassVar[tuple[str, ...]] = ("hardened", "paper", "deepjscc", "encrypted")
     SINGLE: ClassVar[tuple[str, ...]] = ("channel", "snr_db")
 
-    scheme: tuple[str, ...] = SCHEMES[:3]
-    """hardened, paper, or the unmasked baselines deepjscc and encrypted."""
+    scheme: tuple[str, ...] = ("hardened", "paper", "deepjscc")
+    """hardened, paper, the unmasked baselines deepjscc and encrypted, or your own as module:Class."""
     snr_db: tuple[float, ...] = (12.0,)
     """Mean received power per symbol over noise variance."""
     trials: int = 2000

@@ -10,6 +10,7 @@ from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from sim.blocks.choices import Choices
 from sim.commands.idle import Work, idle_scene_flags
 from sim.protocol.constraints import Constraints
+from sim.schemes.table import listing
 from sim.support.command import check_range
 
 MAX_SCENES = 10_000_000
@@ -21,10 +22,10 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class SceneSettings(EveSettings, Choices):
     WORK: ClassVar[Work] = Work()
-    SCHEMES: ClassVar[tuple[str, ...]] = ("paper",)
+    PAPER_ONLY: ClassVar[bool] = False
     SINGLE: ClassVar[tuple[str, ...]] = ()  # The flags that take one value, as the results have no column for them.
 
-    scheme: tuple[str, ...] = SCHEMES
+    scheme: tuple[str, ...] = ("paper",)
     """Which schemes run."""
     data: Path | None = None
     """A folder of <identity>/<view>.png, with or without <view>.mask.png. By default the scenes are rendered."""
@@ -42,13 +43,14 @@ class SceneSettings(EveSettings, Choices):
         super().__post_init__()
         check_values("scheme", self.scheme)
         for name in self.scheme:
-            if name not in self.SCHEMES:
-                raise ValueError(f"unknown scheme {name!r} for {self.NAME}: choose from {', '.join(self.SCHEMES)}")
+            if self.PAPER_ONLY and name != "paper":
+                raise ValueError(f"{self.NAME} measures the scheme paper alone, not {name!r}")
+            listing(name)
         for name in self.SINGLE:
             if len(getattr(self, name)) > 1:
                 raise ValueError(f"{self.NAME} takes one --{name.replace('_', '-')} at a time")
         check_range("identities", self.identities, 1, 1000)
-        check_range("size", self.side(self.size), 32, 1024)
+        check_range("size", self.scene_size(self.size), 32, 1024)
         check_range("frames", self.frames, 1, 1000)
         check_range("guard-wavelengths", self.guard_wavelengths, 0, float("inf"))
         sent = len(self.scheme) * len(self.channel) * len(self.snr_db) * self.frames * self.identities
@@ -79,7 +81,8 @@ class SceneSettings(EveSettings, Choices):
         from channels.backend import BACKEND
         from sim.blocks.inputs import model_revisions
 
-        keys = {name: key_channel(name) for name in self.channel if self.scheme != ("deepjscc",)}
+        keyed = any(listing(name).needs.key != "none" for name in self.scheme)
+        keys = {name: key_channel(name) for name in self.channel if keyed}
         enrolled, masks = [subject.name for subject in study.population.private], study.population.masks
         source = "rendered" if self.data is None else f"from {self.data.resolve().name}"
         note = f"{len(enrolled)} identities {source}; held-out views; masks {masks}; {intervals}. "

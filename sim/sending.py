@@ -17,15 +17,17 @@ from sim.data.scenes import Shots
 from sim.enrolment.population import mask_source, segmenter_used
 from sim.metrics import psnr_db
 from sim.protocol.conditions import Conditions
-from sim.protocol.costs import channel_uses, violations
-from sim.protocol.frame import Trace, run
+from sim.protocol.costs import channel_uses
+from sim.protocol.frame import Delivery, run
+from sim.protocol.outage import violations
 from sim.protocol.verdict import DECISIONS, NOBODY
 from sim.schemes.catalog import Schemes
+from sim.schemes.setup import Setup
 from sim.support.cache import PERSONAL
 from sim.support.hashes import fingerprint
 
 MAX_DEVICES = 32
-STAGES = ("1_original", "2_mask", "3_sent", "4_received", "5_painted_area", "6_restored", "7_eve")
+_PICTURE_NAMES = ("1_original", "2_mask", "3_sent", "4_received", "5_painted_area", "6_restored", "7_eve")
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class Outcome:
     pictures: list[dict[str, torch.Tensor]]
 
 
-def _device_record(photo: Path, seen: Shots, trace: Trace, conditions: Conditions) -> dict[str, Any]:
-    exchange, keys = trace.exchange, trace.exchange.handshake
+def _device_record(photo: Path, seen: Shots, delivery: Delivery, conditions: Conditions) -> dict[str, Any]:
+    exchange, keys = delivery.exchange, delivery.exchange.handshake
     held_back = "nothing" if not exchange.removed.any() else "everything" if exchange.removed.all() else "object"
     return {
         "image": photo.name,
@@ -48,21 +50,23 @@ def _device_record(photo: Path, seen: Shots, trace: Trace, conditions: Condition
         "key_ledger": keys.ledger and keys.ledger.as_dict(),
         "constraints_met": {name: not broken for name, broken in violations(exchange, conditions).items()},
         "channel_uses": {name: int(count) for name, count in channel_uses(exchange).items()},
-        "psnr_db": {party: float(psnr_db(getattr(trace, party).restored, seen.images)) for party in ("server", "eve")},
+        "psnr_db": {
+            party: float(psnr_db(getattr(delivery, party).restored, seen.images)) for party in ("server", "eve")
+        },
     }
 
 
-def _stages(seen: Shots, trace: Trace) -> dict[str, torch.Tensor]:
+def _stages(seen: Shots, delivery: Delivery) -> dict[str, torch.Tensor]:
     stages = (
         seen.images,
         seen.masks[:, None],
-        trace.exchange.transmitted,
-        trace.server.received,
-        (trace.server.restored != trace.server.received).any(1, keepdim=True),
-        trace.server.restored,
-        trace.eve.restored,
+        delivery.exchange.transmitted,
+        delivery.server.received,
+        (delivery.server.restored != delivery.server.received).any(1, keepdim=True),
+        delivery.server.restored,
+        delivery.eve.restored,
     )
-    return {name: pictures[0].float().cpu() for name, pictures in zip(STAGES, stages, strict=True)}
+    return {name: pictures[0].float().cpu() for name, pictures in zip(_PICTURE_NAMES, stages, strict=True)}
 
 
 def send_scene(
@@ -84,18 +88,16 @@ def send_scene(
         raise ValueError("the database is empty: enrol something first")
     toolkit = toolkit.caching_in(PERSONAL)
     views = read_photos(photos, size, toolkit.segmenter.masks, toolkit.blocks.always_segments)
-    schemes, shots = (
-        Schemes([scheme], toolkit, database, conditions.seed),
-        [Shots.of([view], toolkit.device) for view in views],
-    )
+    schemes = Schemes([scheme], Setup(toolkit, database, conditions.seed))
+    shots = [Shots.of([view], toolkit.device) for view in views]
     scene = fingerprint(*(tensor for view in views for tensor in (view.image, view.mask)))
     frame = conditions.frame(scene, scheme, toolkit.choices, [(entry.name, entry.captions) for entry in database])
-    traces = run(schemes.prepare(shots)[scheme], shots, frame)
+    deliveries = run(schemes.prepare(shots)[scheme], shots, frame)
 
-    verdict, names = traces[0].verdict, {NOBODY: None} | {index: entry.name for index, entry in enumerate(database)}
+    verdict, names = deliveries[0].verdict, {NOBODY: None} | {index: entry.name for index, entry in enumerate(database)}
     devices = [
-        _device_record(photo.image, seen, trace, frame)
-        for photo, seen, trace in zip(photos, shots, traces, strict=True)
+        _device_record(photo.image, seen, delivery, frame)
+        for photo, seen, delivery in zip(photos, shots, deliveries, strict=True)
     ]
     shared = {
         name: [device.pop(name) for device in devices] for name in ("key_ledger", "constraints_met", "channel_uses")
@@ -105,7 +107,9 @@ def send_scene(
         "decision": DECISIONS[int(verdict.decisions)] if verdict else "clear",
         "identity": names[int(verdict.named)] if verdict else None,
         "best_match": verdict and {"identity": names[int(verdict.identities)], "score": float(verdict.scores)},
-        "captions": {party: [trace.captions[party][0] for trace in traces] for party in traces[0].captions},
+        "captions": {
+            party: [delivery.captions[party][0] for delivery in deliveries] for party in deliveries[0].captions
+        },
         "devices": devices,
         "key_channel": key_channel(conditions.channel),
         "key_ledger": shared["key_ledger"],
@@ -117,4 +121,4 @@ def send_scene(
         "models": schemes.models(),
         "revisions": model_revisions(schemes.models() | segmenter_used(photos, toolkit)),
     }
-    return Outcome(record, [_stages(seen, trace) for seen, trace in zip(shots, traces, strict=True)])
+    return Outcome(record, [_stages(seen, delivery) for seen, delivery in zip(shots, deliveries, strict=True)])

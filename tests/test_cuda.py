@@ -131,11 +131,12 @@ def test_the_stock_baselines_agree_with_ours(tmp_path):
 
 
 def test_an_encrypted_picture_crosses_the_link_as_on_the_cpu():
+    from sim.schemes.building import unmasked_scheme
+
     from sim import Conditions, Toolkit
     from sim.data.scenes import Shots
     from sim.metrics import psnr_db
     from sim.protocol.frame import run
-    from sim.schemes.building import unmasked_scheme
 
     images = torch.nn.functional.interpolate(
         torch.rand(64, 3, 8, 8, generator=torch.Generator().manual_seed(0)), 128, mode="bilinear"

@@ -11,6 +11,7 @@ EXPECTED = {
     "keras_layer.py": "the error halved: True",
     "leaky_cipher.py": "magnitudes: leak",
     "own_codec.py": "gained over 3 dB: True",
+    "own_scheme.py": "object_share_sent: 0%",
     "own_quantizer.py": "probes for 128 bits; same key: True",
 }
 

@@ -9,7 +9,8 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from benchmarks.figures.style import STYLE, drawable, save
-from sim.sweeps.quality import Point, Sheet
+from sim.sweeps.quality import Sheet
+from sim.sweeps.scene_loop import Point
 
 
 def draw_contact_sheets(sheets: Mapping[Point, Sheet], folder: Path, note: str) -> None:

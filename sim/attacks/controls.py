@@ -4,6 +4,7 @@ import hashlib
 import hmac
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 
@@ -11,7 +12,7 @@ from channels import Reception
 from keygen.ciphers import Cipher, NoCipher, Rotation, keystream, phases
 from keygen.sealing import TAG_BYTES, Aead, Sealer
 from sim.protocol.conditions import Conditions
-from sim.protocol.keys import Handshake
+from sim.protocol.keys import Handshake, KeyEstimate
 from sim.schemes.hardened.scheme import HardenedScheme
 
 
@@ -75,16 +76,16 @@ class Unencrypted:
         return packet[:-TAG_BYTES] if self.seal(packet[:-TAG_BYTES], subkey) == packet else None
 
 
-def _locked_with(scheme: HardenedScheme, cipher: Cipher, sealer: Sealer) -> HardenedScheme:
-    parties = {
-        name: replace(getattr(scheme, name), cipher=cipher, sealer=sealer) for name in ("device", "server", "eve")
-    }
-    return replace(scheme, **parties)
+def _locked_with(
+    scheme: HardenedScheme, cipher: Callable[[], Cipher], sealer: Callable[[], Sealer] = Aead
+) -> HardenedScheme:
+    names = ("device", "server", "eve")
+    return replace(scheme, **{name: replace(getattr(scheme, name), cipher=cipher(), sealer=sealer()) for name in names})
 
 
 def _with_keys(scheme: HardenedScheme, change: Callable[[Handshake], Handshake]) -> HardenedScheme:
-    def agree(conditions: Conditions, count: int, device: int) -> Handshake:
-        return change(scheme.agree(conditions, count, device))
+    def agree(conditions: Conditions, count: int, sender: int) -> Handshake:
+        return change(scheme.agree(conditions, count, sender))
 
     return replace(scheme, agree=agree)
 
@@ -96,15 +97,15 @@ def _stuck(handshake: Handshake) -> Handshake:
 
 
 def _handed_over(handshake: Handshake) -> Handshake:
-    return replace(handshake, overheard=lambda eve_snr_db: (handshake.device, handshake.agreed))
+    return replace(handshake, transcript=KeyEstimate(handshake.device, handshake.agreed))
 
 
 CONTROLS: dict[str, Callable[[HardenedScheme], HardenedScheme]] = {
-    "no_cipher": lambda scheme: _locked_with(scheme, NoCipher(), Unencrypted()),
-    "phase_mask": lambda scheme: _locked_with(scheme, PhaseMask(), Aead()),
-    "one_round": lambda scheme: _locked_with(scheme, Rotation(rounds=1), Aead()),
-    "real_rotation": lambda scheme: _locked_with(scheme, RealRotation(), Aead()),
-    "short_key": lambda scheme: _locked_with(scheme, ShortKey(), Aead()),
+    "no_cipher": lambda scheme: _locked_with(scheme, NoCipher, Unencrypted),
+    "phase_mask": lambda scheme: _locked_with(scheme, PhaseMask),
+    "one_round": lambda scheme: _locked_with(scheme, partial(Rotation, rounds=1)),
+    "real_rotation": lambda scheme: _locked_with(scheme, RealRotation),
+    "short_key": lambda scheme: _locked_with(scheme, ShortKey),
     "reused_nonce": lambda scheme: _with_keys(scheme, _stuck),
     "true_key": lambda scheme: _with_keys(scheme, _handed_over),
 }

@@ -15,7 +15,8 @@ from sim.data.database import Database
 from sim.data.scenes import DEVICES, Shots
 from sim.data.views import Subject
 from sim.protocol.conditions import Conditions
-from sim.protocol.frame import Ear, Scheme, overhear
+from sim.protocol.eavesdropping import Hearing, overhear
+from sim.protocol.exchange import Scheme
 from sim.protocol.intercept import Intercept
 from sim.schemes.hardened.scheme import HardenedScheme
 
@@ -23,7 +24,7 @@ _ROUND_PIXELS = 180 * 128 * 128
 _PRACTICE_FRAMES = 12
 
 Case = tuple[str, str]  # A scheme, and the leak planted in it, if any.
-_Heard = dict[str, list[Intercept]]  # By ear, then by device.
+_Heard = dict[str, list[Intercept]]  # By hearing, then by device.
 
 
 def one_camera(subjects: Sequence[Subject], like: Sequence[Subject], device: torch.device) -> list[Shots]:
@@ -71,36 +72,36 @@ class Games:
         truth = torch.arange(self.trials_per_round) % len(self.private[0].masks)
         turn = torch.arange(len(truth)) // len(self.private[0].masks) % DEVICES
         rng, results = torch_stream(self.conditions.seed, "ties", *case, number), {}
-        for (name, ear), attack in self._taught[case].items():
+        for (name, hearing), attack in self._taught[case].items():
             match self.entrants[name].game:
                 case "identity":  # The devices take turns.
                     scores = torch.cat(
-                        [attack.guess(heard.take(turn == n)).cpu() for n, heard in enumerate(private[ear])]
+                        [attack.guess(heard.take(turn == n)).cpu() for n, heard in enumerate(private[hearing])]
                     )
                     answers = torch.cat([truth[turn == n] for n in range(DEVICES)])
                 case "fused":  # Each device's intercept comes from another frame.
                     shift = len(self.private[0].masks)
                     scores = torch.stack(
-                        [attack.guess(heard).cpu().roll(n * shift, 0) for n, heard in enumerate(private[ear])]
+                        [attack.guess(heard).cpu().roll(n * shift, 0) for n, heard in enumerate(private[hearing])]
                     ).sum(0)
                     answers = truth
                 case "presence":
-                    scores = torch.cat([attack.guess(heard).cpu() for heard in (*others[ear], *private[ear])])
+                    scores = torch.cat([attack.guess(heard).cpu() for heard in (*others[hearing], *private[hearing])])
                     answers = torch.arange(2).repeat_interleave(len(scores) // 2)
             if scores.shape != (len(answers), int(answers.max()) + 1) or scores.isnan().any():
                 raise ValueError(
                     f"the attack {name} must give a score for each scene and candidate, not {list(scores.shape)}"
                 )
             best = (scores == scores.amax(1, keepdim=True)) * (1 + torch.rand(scores.shape, generator=rng))
-            results[name, ear] = int((best.argmax(1) == answers).sum()), len(answers)
+            results[name, hearing] = int((best.argmax(1) == answers).sum()), len(answers)
         silent = torch.cat([~heard.sent for heard in next(iter(private.values()))])
         return results, float(silent.float().mean())
 
-    def entered(self, case: Case) -> list[tuple[str, Ear]]:
-        """The attacks of a case, and Eve's ear in each. A planted leak meets only those that must catch it."""
+    def entered(self, case: Case) -> list[tuple[str, Hearing]]:
+        """The attacks of a case, and Eve's hearing in each. A planted leak meets only those that must catch it."""
         if case[1]:
             return [(name, "usual") for name, entrant in self.entrants.items() if case[1] in entrant.controls]
-        return [(name, ear) for name in self.entrants for ear in get_args(Ear)]
+        return [(name, hearing) for name in self.entrants for hearing in get_args(Hearing)]
 
     def _scheme(self, case: Case) -> Scheme:
         if not case[1]:
@@ -117,9 +118,12 @@ class Games:
             order = torch.arange(self.trials_per_round) % len(shots[0].masks)
             conditions = self.conditions.frame(*case, purpose, label, number)
             frame = scheme.exchange([Shots(seen.images[order], seen.masks[order]) for seen in shots], conditions)
-            ears = {ear for _, ear in entered}
+            hearings = {hearing for _, hearing in entered}
             groups.append(
-                {ear: [overhear(one, n, conditions, ear) for n, one in enumerate(frame.exchanges)] for ear in ears}
+                {
+                    hearing: [overhear(one, n, conditions, hearing) for n, one in enumerate(frame.exchanges)]
+                    for hearing in hearings
+                }
             )
         return groups[0], groups[1] if needs_others else {}  # type: ignore[return-value]
 
@@ -129,16 +133,16 @@ class Games:
             self._hear(case, "practice", n) for n in range(-(-_PRACTICE_FRAMES * candidates // self.trials_per_round))
         ]
         truth = torch.arange(self.trials_per_round) % candidates
-        for name, ear in self.entered(case):
+        for name, hearing in self.entered(case):
             if self.entrants[name].game == "presence":
                 practice = [
                     (heard, torch.full_like(truth, 1 - side))
                     for both in rounds
                     for side in (0, 1)
-                    for heard in both[side][ear]
+                    for heard in both[side][hearing]
                 ]
             else:
-                practice = [(heard, truth) for private, _ in rounds for heard in private[ear]]
-            taught[name, ear] = self.entrants[name].make()
-            taught[name, ear].learn(Knowledge.of(eve, self.gallery, self.toolkit, practice))
+                practice = [(heard, truth) for private, _ in rounds for heard in private[hearing]]
+            taught[name, hearing] = self.entrants[name].make()
+            taught[name, hearing].learn(Knowledge.of(eve, self.gallery, self.toolkit, practice))
         return taught  # type: ignore[return-value]

@@ -5,42 +5,12 @@ import torch
 from channels import FadingChannel
 from channels.seeds import derive_seed, torch_stream
 from keygen.agreement import collect
-from keygen.halves import Offer, digest, exchange
+from keygen.halves import exchange
 from keygen.hashing import toeplitz_hash
 from keygen.plan import Plan
 from keygen.raw import sign_bits
+from sim.protocol.key_guesser import KeyGuesser
 from sim.support.statistics import Estimate, proportion
-
-_REHEARSALS = 2000
-
-
-def _pairs(samples: torch.Tensor) -> torch.Tensor:
-    return torch.view_as_complex(samples.unflatten(-1, (-1, 2)).contiguous())
-
-
-class KeyGuesser:
-    """Eve as a second device. She rehearses the public plan on a channel of her own making, to learn how best to
-    combine her antennas, and then decodes the public offer from what she really heard.
-    """
-
-    def __init__(self, plan: Plan, eve_snr_db: float | None, seed: int) -> None:
-        self._plan = plan
-        _, server, heard = (_pairs(part.cpu()) for part in collect(plan, _REHEARSALS, seed, eve_snr_db, with_eve=True))
-        by_mode = heard.movedim(-1, 0)
-        self._weights = torch.linalg.lstsq(by_mode, server.T[..., None]).solution
-        # The samples have unit variance, so her error tells her estimate's spread far better than its own sample does.
-        error = (by_mode @ self._weights - server.T[..., None]).abs().square().mean((1, 2)) / 2
-        self._spread = (1 - error).clamp(min=1e-4).sqrt()
-        sizes = [group.count // 2 for group in plan.groups]
-        self._correlations = [min(float(part.mean()), 0.99999) for part in self._spread.split(sizes)]
-
-    def guess(self, heard: torch.Tensor, offer: Offer) -> tuple[torch.Tensor, torch.Tensor]:
-        """Her guess at each key from her samples [agreements, antennas, samples], and where the tag confirms it."""
-        estimate = (_pairs(heard.cpu()).movedim(-1, 0) @ self._weights)[..., 0].T / self._spread
-        observed = torch.view_as_real(estimate.contiguous()).flatten(1).to(heard.device)
-        labels = self._plan.reconciler.recover(observed, offer.hints, offer.syndromes, self._correlations)
-        tag, keys = digest(self._plan.reconciler, labels, offer.diagonals)
-        return keys, (tag == offer.tag).all(1)
 
 
 def guessing_rate(plan: Plan, bits: int, trials: int, seed: int, eve_snr_db: float | None = None) -> Estimate:

@@ -32,7 +32,7 @@ class Knowledge:
     @classmethod
     def of(cls, eve: Eavesdropper, gallery: Database, toolkit: Toolkit, practice: Practice = ()) -> "Knowledge":
         """With the toolkit's public models, and none of its trained ones."""
-        return cls(eve, gallery, toolkit.networks.prompts, CachedDescriber(toolkit.networks.describer), practice)
+        return cls(eve, gallery, toolkit.networks.eve_prompts, CachedDescriber(toolkit.networks.describer), practice)
 
 
 class Attack(Protocol):

@@ -7,20 +7,42 @@ from typing import Literal
 Preset = Literal["default", "paper"]
 
 OUR_RECOVERER = "semveil"
-_PRESETS = {
-    "default": {
-        "captioner": "HuggingFaceTB/SmolVLM-256M-Instruct",
-        "recoverer": OUR_RECOVERER,
-        "lpips": "timm/vgg16.tv_in1k",
-    },
-    "paper": {
-        "captioner": "Qwen/Qwen2.5-VL-3B-Instruct",
-        "recoverer": "stable-diffusion-v1-5/stable-diffusion-v1-5",
-        "lpips": "alexnet",
-    },
+PHOTO_SIZE = 256
+
+
+@dataclass(frozen=True)
+class PresetValues:
+    """What a preset chooses where no flag does. Sizes are in pixels, and `photo_size` is for `enrol` and `send`."""
+
+    captioner: str
+    recoverer: str
+    lpips: str
+    scene_size: int
+    photo_size: int
+    rendered_objects: int
+    training_objects: int
+
+
+PRESETS = {
+    "default": PresetValues(
+        captioner="HuggingFaceTB/SmolVLM-256M-Instruct",
+        recoverer=OUR_RECOVERER,
+        lpips="timm/vgg16.tv_in1k",
+        scene_size=128,
+        photo_size=PHOTO_SIZE,
+        rendered_objects=30,
+        training_objects=390,
+    ),
+    "paper": PresetValues(
+        captioner="Qwen/Qwen2.5-VL-3B-Instruct",
+        recoverer="stable-diffusion-v1-5/stable-diffusion-v1-5",
+        lpips="alexnet",
+        scene_size=512,
+        photo_size=512,
+        rendered_objects=3926,
+        training_objects=3926,
+    ),
 }
-PHOTO_SIZE = 256  # For `enrol` and `send`.
-PAPER_OBJECTS, PAPER_SIZE = 3926, 512
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +74,12 @@ class Choices:
 
     def model(self, role: str) -> str:
         """The captioner, recoverer or lpips model that was chosen, or else the preset's."""
-        return getattr(self, role) or _PRESETS[self.preset][role]
+        return str(getattr(self, role) or getattr(PRESETS[self.preset], role))
 
-    def side(self, chosen: int | None, usual: int = 128) -> int:
-        """The pictures' longest side: the chosen one, or else the preset's."""
-        return chosen if chosen is not None else PAPER_SIZE if self.preset == "paper" else usual
+    def scene_size(self, chosen: int | None) -> int:
+        """The longest side of a benchmark's pictures: the `chosen` one, or else the preset's."""
+        return PRESETS[self.preset].scene_size if chosen is None else chosen
+
+    def photo_size(self, chosen: int | None) -> int:
+        """The same for `enrol` and `send`."""
+        return PRESETS[self.preset].photo_size if chosen is None else chosen

@@ -1,5 +1,6 @@
 """Our trained networks and the fixed pretrained ones, loaded as they are first needed."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import nn
 
+from keygen.raw import RAW_KEY_BITS
 from models.descriptor import Describer
 from models.store import ModuleT, WeightStore
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from models.denoiser import Denoiser
     from models.identifier import Identifier
     from models.prompts import PromptReader
+    from models.text_codec import TextCodec, TextDecoder
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,18 @@ class Networks:
 
         return self.trained("denoiser", Denoiser()).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def text_codec(self) -> "TextCodec":
+        """A fresh copy of the paper's text transceiver."""
+        from models.text_codec import TextCodec
+
+        return self.trained("text_codec", TextCodec(RAW_KEY_BITS))
+
+    def eve_text_decoder(self) -> "TextDecoder":
+        """A fresh copy of Eve's surrogate for its decoder."""
+        from models.text_codec import TextDecoder
+
+        return self.trained("eve_text_decoder", TextDecoder(key_bits=0))
+
     @cached_property
     def describer(self) -> Describer:
         """The public model behind visual descriptors."""
@@ -51,10 +66,15 @@ class Networks:
 
     @cached_property
     def prompts(self) -> "PromptReader":
-        """The public sentence encoder."""
+        """The server's copy of the public sentence encoder."""
         from models.prompts import PromptReader
 
         return PromptReader().to(self.device)
+
+    @cached_property
+    def eve_prompts(self) -> "PromptReader":
+        """Eve's copy of it."""
+        return copy.deepcopy(self.prompts)
 
     @cached_property
     def lpips(self) -> nn.Module:

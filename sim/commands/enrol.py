@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from sim.blocks.choices import PHOTO_SIZE, Choices, Preset
+from sim.blocks.choices import Choices, Preset
 from sim.support.command import check_range
 from sim.support.text import say
 
@@ -37,7 +37,7 @@ class Enrol:
 
     def run(self) -> None:
         choices = Choices(preset=self.preset, captioner=self.captioner, segmenter=self.segmenter)
-        size = choices.side(self.size, PHOTO_SIZE)
+        size = choices.photo_size(self.size)
         check_range("size", size, 32, 1024)
         if self.photos is None and not self.remove:
             raise ValueError("give a folder of photos to enrol, or --remove and the identities to take out")

@@ -10,7 +10,7 @@ from channels.plugins import is_class_name
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from sim.blocks.choices import OUR_RECOVERER, Choices
 from sim.protocol.constraints import Constraints
-from sim.schemes.table import SCHEMES
+from sim.schemes.table import BLOCKS, listing
 
 _BLOCK_FLAGS = ("captioner", "recoverer", "lpips", "codec", "cipher", "quantizer", "mask")
 
@@ -30,12 +30,15 @@ class Work:
 
 
 def _felt_flags(flags: Any, scheme: str, work: Work) -> set[str]:
-    needs = SCHEMES[scheme]
-    felt = set(needs.flags)
-    if not (is_class_name(flags.recoverer or "") or flags.recoverer == OUR_RECOVERER or "recovery_model" in felt):
-        felt.discard("recoverer")
+    needs = listing(scheme).needs
+    felt = set(BLOCKS if needs.blocks is None else needs.blocks)
+    if "tuned_recoverer" in felt:
+        felt.add("recoverer")
+    elif not (is_class_name(flags.recoverer or "") or flags.recoverer == OUR_RECOVERER):
+        felt.discard("recoverer")  # Only a scheme that fine-tunes can take another diffusion model.
     for applies, names in (
         (needs.key == "agreed", {"quantizer", "guard_wavelengths"}),
+        ("text_codec" in felt and work.decides, {"min_text_snr_db"}),
         (work.measures_lpips, {"lpips"}),
         (work.overhears, {"eve_snr_db"}),
         (work.checks_constraints, {item.name for item in fields(Constraints)}),
@@ -44,13 +47,11 @@ def _felt_flags(flags: Any, scheme: str, work: Work) -> set[str]:
         felt |= names if applies else set()
     if not work.sends_pictures:
         felt -= {"codec", "cipher", "mask"}
-    if not work.decides:
-        felt -= {"min_text_snr_db"}
     return felt if work.paints else felt - {"recoverer"}
 
 
 def _uses(scheme: str, channel: str, work: Work) -> list[Use]:
-    key = SCHEMES[scheme].key
+    key = listing(scheme).needs.key
     data = Use(channel, sends=True, overhears=work.overhears)
     keys = Use(key_channel(channel), probes=key == "raw", agrees=key == "agreed", overhears=work.overhears)
     return [data] if key == "none" else [data, keys]

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from sim.blocks.choices import PAPER_OBJECTS, PAPER_SIZE
+from sim.blocks.choices import PRESETS, Choices, Preset
 from sim.support.command import check_range
 from sim.support.outputs import LOCK, holding
 from sim.support.text import say
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from sim.data.views import Subject
 
 _MOST_IDENTITIES = 10_000
-_IDENTITIES = {"default": 30, "paper": PAPER_OBJECTS}
-_SIZE = {"default": 128, "paper": PAPER_SIZE}
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Render:
     """A new or empty folder, or one that an earlier run with these settings wrote."""
     meshes: Path | None = None
     """A folder of y-up OBJ or GLB files at any depth, such as ShapeNet. Each is one identity."""
-    preset: Literal["default", "paper"] = "default"
+    preset: Preset = "default"
     """`default` is 30 objects at 128 px, and `paper` 3,926 at 512 px."""
     identities: int | None = None
     """How many objects, in place of the preset's. With --meshes: all, up to 10,000, or to 3,926 for `paper`."""
@@ -40,8 +38,8 @@ class Render:
     seed: int = 0
 
     def run(self) -> None:
-        identities = _IDENTITIES[self.preset] if self.identities is None else self.identities
-        size = _SIZE[self.preset] if self.size is None else self.size
+        identities = PRESETS[self.preset].rendered_objects if self.identities is None else self.identities
+        size = Choices(preset=self.preset).scene_size(self.size)
         check_range("identities", identities, 1, _MOST_IDENTITIES)
         check_range("views", self.views, 1, 100)
         check_range("size", size, 32, 2048)
@@ -68,7 +66,7 @@ class Render:
         found = find_meshes(folder)
         if self.identities is not None and self.identities > len(found):
             raise ValueError(f"--identities is {self.identities:,}, but {folder} holds only {len(found):,} meshes")
-        most = self.identities or (_IDENTITIES["paper"] if self.preset == "paper" else _MOST_IDENTITIES)
+        most = self.identities or (PRESETS["paper"].rendered_objects if self.preset == "paper" else _MOST_IDENTITIES)
         chosen = dict(list(found.items())[:most])
         check_meshes(chosen.values(), folder)
         self._claim_out(fingerprint(*chosen), size)

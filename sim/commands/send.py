@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from tyro.conf import Positional
 
@@ -10,7 +10,7 @@ from channels.names import check_channel
 from channels.radio import Radio
 from channels.snr import check_snr
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
-from sim.blocks.choices import PHOTO_SIZE, Choices
+from sim.blocks.choices import Choices
 from sim.commands.idle import Work, idle_scene_flags, refuse_idle
 from sim.protocol.constraints import PAPER_SNR_DB, Constraints
 from sim.support.command import check_range
@@ -41,7 +41,8 @@ class Send(Choices):
     """A file from `enrol`."""
     out: Path = Path("results/send")
     """The folder for the pictures and trace.json."""
-    scheme: Literal["hardened", "paper", "deepjscc", "encrypted"] = "hardened"
+    scheme: str = "hardened"
+    """hardened, paper, the unmasked baselines deepjscc and encrypted, or your own as module:Class."""
     channel: str = "awgn"
     """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
     snr_db: float = PAPER_SNR_DB
@@ -61,7 +62,7 @@ class Send(Choices):
 
     def _check(self) -> None:
         check_channel(self.channel)
-        check_range("size", self.side(self.size, PHOTO_SIZE), 32, 1024)
+        check_range("size", self.photo_size(self.size), 32, 1024)
         check_range("guard-wavelengths", self.guard_wavelengths, 0, float("inf"))
         for snr_db in (self.snr_db, self.eve_snr_db or 0):
             check_snr(snr_db)
@@ -104,7 +105,7 @@ class Send(Choices):
                 self.guard_wavelengths,
                 self.constraints,
             )
-            size = self.side(self.size, PHOTO_SIZE)
+            size = self.photo_size(self.size)
             outcome = send_scene(self.images, stored.entries, toolkit, conditions, self.scheme, size)
             weights = toolkit.networks.store.hashes()
             record = {"format_version": FORMAT_VERSION, **outcome.trace, "weights": weights, "settings": settings}

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sim.blocks.choices import PAPER_OBJECTS, Choices, Preset
+from sim.blocks.choices import PRESETS, Choices, Preset
 from sim.training.recipe import Recipe
 
 
@@ -49,7 +49,7 @@ class Train:
         ).caching_in(cache_for(self.data))
         photos, flags, recipe = None, [], self.recipe
         if self.preset == "paper" and recipe.data_scale == 1:
-            recipe = replace(recipe, data_scale=(PAPER_OBJECTS - 0.5) / IDENTITIES["public"])
+            recipe = replace(recipe, data_scale=(PRESETS["paper"].training_objects - 0.5) / IDENTITIES["public"])
         if choices.model("captioner") != Choices().model("captioner"):
             flags += ["--captioner", shlex.quote(choices.model("captioner"))]
         with holding(self.out, private=self.data is not None) if team().is_main_process else nullcontext():

@@ -1,10 +1,10 @@
 """Reading and writing pictures and masks."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 import torch
+from natsort import natsort_keygen, ns
 from PIL import Image
 from torchvision.transforms.functional import pil_to_tensor, to_pil_image
 
@@ -17,9 +17,8 @@ _SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp",
 _SUFFIXES |= {".heic", ".heif", ".avif"}  # Unreadable, but photos: refused by name, not skipped as stray files.
 
 
-def natural_order(path: Path) -> list[str | int]:
-    """A sort key under which view2 comes before view10, in any letter case."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).casefold()))]
+natural_order = natsort_keygen(str, ns.IGNORECASE)
+"""A sort key for paths, under which view2 comes before view10, in any letter case."""
 
 
 def is_picture(path: Path) -> bool:

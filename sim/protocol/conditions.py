@@ -14,9 +14,9 @@ from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from sim.protocol.constraints import PAPER_SNR_DB, Constraints
 
 
-def device_channel(name: str, radio: Radio, device: int, place: torch.device = CPU) -> FadingChannel:
-    """The channel of device number `device`, which has a band of its own, computed on `place`."""
-    return shared_channel(name, replace(radio, band=radio.band + device), place)
+def device_channel(name: str, radio: Radio, sender: int, place: torch.device = CPU) -> FadingChannel:
+    """The channel of device number `sender`, which has a band of its own, computed on `place`."""
+    return shared_channel(name, replace(radio, band=radio.band + sender), place)
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,15 @@ class Air:
 
     @classmethod
     def draw(
-        cls, name: str, count: int, seed: int, radio: Radio = Radio(), device: int = 0, place: torch.device = CPU
+        cls, name: str, count: int, seed: int, radio: Radio = Radio(), sender: int = 0, place: torch.device = CPU
     ) -> "Air":
-        """Realizations for device number `device`, which has a fading process of its own."""
-        seed = derive_seed(seed, "device", device)
-        data = device_channel(name, radio, device, place).realize(count, seed)
+        """Realizations for device number `sender`, which has a fading process of its own."""
+        seed = derive_seed(seed, "device", sender)
+        data = device_channel(name, radio, sender, place).realize(count, seed)
         if key_channel(name) == name:
             return cls(data, data)
         return cls(
-            data, device_channel(key_channel(name), radio, device, place).realize(count, derive_seed(seed, "keys"))
+            data, device_channel(key_channel(name), radio, sender, place).realize(count, derive_seed(seed, "keys"))
         )
 
     @property
@@ -57,9 +57,9 @@ class Conditions:
     guard_wavelengths: float = DEFAULT_GUARD_WAVELENGTHS
     constraints: Constraints = field(default_factory=Constraints)
 
-    def air(self, images: torch.Tensor, device: int) -> Air:
-        """The radio of device number `device`, for its batch of `images`."""
-        return Air.draw(self.channel, len(images), self.seed, self.radio, device, images.device)
+    def air(self, images: torch.Tensor, sender: int) -> Air:
+        """The radio of device number `sender`, for its batch of `images`."""
+        return Air.draw(self.channel, len(images), self.seed, self.radio, sender, images.device)
 
     def frame(self, *labels: object) -> "Conditions":
         """The same conditions, with the fading, noise and keys of the frame that `labels` name."""

@@ -11,12 +11,16 @@ NOBODY = -1
 
 @dataclass(frozen=True)
 class Verdict:
-    """Each device's captions as decoded; and for each scene its best match, that match's score, and the decision."""
+    """What the server made of the devices' reports."""
 
     captions: list[list[str]]
+    """By device and scene, as decoded. It is empty for a scheme that sends none."""
     identities: torch.Tensor
+    """Integer [scenes]: the best match's place in the database, or `NOBODY`, which is -1."""
     scores: torch.Tensor
+    """Real [scenes]: how good that match is."""
     decisions: torch.Tensor
+    """Integer [scenes]: `CLEAR`, `UNCERTAIN` or `PROTECT`."""
     keyed: torch.Tensor | None = None
     """[devices, scenes]: where a device had a key to report under. None means everywhere."""
 

@@ -1,88 +1,73 @@
-"""Our schemes by name."""
+"""The schemes of one run."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from models.descriptor import Describer
 from models.identifier import SENTENCE_MODEL
 from models.text_codec import TEXT_MODEL
 from sim.blocks.choices import OUR_RECOVERER
-from sim.blocks.toolkit import Toolkit
-from sim.data.database import Database
 from sim.data.scenes import Shots
-from sim.protocol.frame import Scheme
-from sim.schemes.building import hardened_scheme, paper_scheme, unmasked_scheme
+from sim.protocol.exchange import Scheme
+from sim.schemes.setup import Setup
+from sim.schemes.table import Listing, listing
 
 
-@dataclass
 class Schemes(Mapping[str, Scheme]):
-    """Schemes that share a database, each built on first use. A copy sent to a worker builds its own."""
+    """Schemes by name that share a `setup`, each built on first use. A copy sent to a worker builds its own."""
 
-    names: Sequence[str]
-    toolkit: Toolkit
-    database: Database
-    seed: int = 0
-    paints: bool = True
-    fine_tuning_steps: int | None = None
-    _built: dict[str, Scheme] = field(default_factory=dict, init=False)
+    def __init__(self, names: Sequence[str], setup: Setup) -> None:
+        self.setup = setup
+        self._listings = {name: listing(name) for name in names}
+        self._built: dict[str, Scheme] = {}
 
     def __getitem__(self, name: str) -> Scheme:
         if name not in self._built:
-            self._built[name] = self._build(name)
+            scheme = self._listings[name].load()(self.setup)
+            if missing := [part for part in ("receiver", "eve") if not hasattr(scheme, part)]:
+                raise ValueError(f"{name} is not a Scheme: it has no {' and no '.join(missing)}")
+            self._built[name] = scheme
         return self._built[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.names)
+        return iter(self._listings)
 
     def __len__(self) -> int:
-        return len(self.names)
+        return len(self._listings)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_built": {}}
 
-    def _build(self, name: str) -> Scheme:
-        match name:
-            case "hardened" | "hardened_box":
-                return hardened_scheme(self.toolkit, self.database, self.paints, name.partition("_")[2] or None)
-            case "paper":
-                return paper_scheme(self.toolkit, self.database, self.seed, self.paints, self.fine_tuning_steps)
-            case "deepjscc" | "encrypted":
-                return unmasked_scheme(self.toolkit, encrypted=name == "encrypted")
-        raise ValueError(f"unknown scheme {name!r}: choose from hardened, hardened_box, paper, deepjscc, encrypted")
-
-    def _any(self, *prefixes: str) -> bool:
-        return any(name.startswith(prefixes) for name in self.names)
-
     def prepare(self, shots: Sequence[Shots]) -> "Schemes":
         """Do here, once, all that workers would otherwise each repeat: fine-tuning, captions and descriptors."""
-        images, masks = (
-            [image for seen in shots for image in seen.images],
-            [mask for seen in shots for mask in seen.masks],
-        )
         list(self.values())
-        if self._any("paper", "hardened"):
-            self.toolkit.captioner.caption(images)
-        if self._any("hardened"):
-            self.toolkit.describer.describe(images, masks)
+        images = [image for seen in shots for image in seen.images]
+        used = {block for one in self._listings.values() for block in one.needs.blocks or ()}
+        if "captioner" in used:
+            self.setup.toolkit.captioner.caption(images)
+        if "descriptor" in used:
+            self.setup.toolkit.describer.describe(images, [mask for seen in shots for mask in seen.masks])
         return self
 
     def models(self) -> dict[str, str]:
         """The models and blocks in use, by role."""
-        name, detects, own = self.toolkit.blocks.name, self._any("paper", "hardened"), self.toolkit.blocks.classes
-        roles = {
-            "captioner": detects and name("captioner"),
-            "text codec": self._any("paper") and TEXT_MODEL,
-            "identifier": detects and SENTENCE_MODEL,
-            "descriptor": self._any("hardened") and Describer.model,
-            "image codec": name("codec"),
-            "paper recovery": self.paints and self._any("paper") and name("recoverer"),
-            "hardened recovery": self.paints
-            and self._any("hardened")
-            and (name("recoverer") if "recoverer" in own else OUR_RECOVERER),
-            **{
-                role: self._any("hardened", "encrypted") and role in own and name(role)
-                for role in ("cipher", "quantizer")
-            },
+        return {role: model for one in self._listings.values() for role, model in self._models_of(one)}
+
+    def _models_of(self, scheme: Listing) -> Iterator[tuple[str, str]]:
+        blocks = self.setup.toolkit.blocks
+        by_block = {
+            "captioner": ("captioner", blocks.name("captioner")),
+            "text_codec": ("text codec", TEXT_MODEL),
+            "identifier": ("identifier", SENTENCE_MODEL),
+            "descriptor": ("descriptor", Describer.model),
+            "codec": ("image codec", blocks.name("codec")),
         }
-        return {role: model for role, model in roles.items() if model}
+        if self.setup.paints:
+            role = f"{scheme.family} recovery"
+            by_block["tuned_recoverer"] = (role, blocks.name("recoverer"))
+            by_block["recoverer"] = (role, blocks.name("recoverer") if blocks.is_users("recoverer") else OUR_RECOVERER)
+        if blocks.is_users("cipher"):
+            by_block["cipher"] = ("cipher", blocks.name("cipher"))
+        yield from (model for block, model in by_block.items() if block in (scheme.needs.blocks or ()))
+        if scheme.needs.key == "agreed" and blocks.is_users("quantizer"):
+            yield "quantizer", blocks.name("quantizer")

@@ -9,7 +9,8 @@ from models.crops import Window, dilate
 from models.likeness import CANVAS, Likenesses, arrange
 from models.recovery import FRINGE_PIXELS, Recoverer
 from sim.data.database import Database, likenesses_in
-from sim.protocol.frame import Scheme, Trace
+from sim.protocol.exchange import Scheme
+from sim.protocol.frame import Delivery
 from sim.protocol.receiver import paint
 from sim.protocol.verdict import NOBODY
 
@@ -50,20 +51,20 @@ class Collage:
 
 
 def baseline_pictures(
-    scheme: Scheme, trace: Trace, database: Database, generator: torch.Generator
+    scheme: Scheme, delivery: Delivery, database: Database, generator: torch.Generator
 ) -> dict[str, torch.Tensor]:
     """The server's own decoded pictures, holes and decisions, with each other way of painting."""
     server, public = scheme.receiver.recoverer, scheme.eve.receiver.recoverer
-    if trace.verdict is None or server is None or public is None:
+    if delivery.verdict is None or server is None or public is None:
         return {}
-    gallery, named, read = likenesses_in(database), trace.verdict.named, trace.captions["server"]
+    gallery, named, read = likenesses_in(database), delivery.verdict.named, delivery.captions["server"]
     ways: dict[str, tuple[Recoverer, Sequence[str], torch.Tensor | None]] = {
         "mean_fill": (Collage(gallery), read, None),
         "reference_colour": (Collage(gallery), read, named),
         "pasted_reference": (Collage(gallery, pastes=True), read, named),
-        "public_true_caption": (public, trace.captions["device"], None),
+        "public_true_caption": (public, delivery.captions["device"], None),
     }
     if len(database) > 1:
         ways["wrong_identity"] = (server, read, named.where(named == NOBODY, (named + 1) % len(database)))
-    received, hole = trace.server.received, trace.server.hole
+    received, hole = delivery.server.received, delivery.server.hole
     return {name: paint(painter, received, hole, texts, who, generator) for name, (painter, texts, who) in ways.items()}

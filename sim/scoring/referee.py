@@ -7,24 +7,25 @@ from models.perceptual import LpipsAgainst
 from sim.data.scenes import Scenes
 from sim.metrics import overlap, psnr_db
 from sim.protocol.conditions import Conditions
-from sim.protocol.costs import channel_uses, violations
-from sim.protocol.frame import Trace
+from sim.protocol.costs import channel_uses
+from sim.protocol.frame import Delivery
+from sim.protocol.outage import violations
 from sim.scoring.tally import OUTAGE, Measure, Scores
 
 
 class Referee:
-    """Scores traces of one batch of scenes. Every frame counts, whatever went wrong in it."""
+    """Scores deliveries of one batch of scenes. Every frame counts, whatever went wrong in it."""
 
     def __init__(self, scenes: Scenes, lpips: nn.Module) -> None:
         self.scenes = scenes
         self._distances = [LpipsAgainst(lpips, shots.images) for shots in scenes.shots]
 
-    def quality(self, device: int, party: str, pictures: torch.Tensor, full: bool = True) -> Scores:
+    def quality(self, sender: int, party: str, pictures: torch.Tensor, full: bool = True) -> Scores:
         """PSNR and LPIPS of one device's pictures: in the privacy region and, if asked, over the `full` frame."""
         originals, region, distance = (
-            self.scenes.shots[device].images,
-            self.scenes.regions[device],
-            self._distances[device],
+            self.scenes.shots[sender].images,
+            self.scenes.regions[sender],
+            self._distances[sender],
         )
         scores = {}
         if full:
@@ -34,24 +35,24 @@ class Referee:
         scores[Measure("lpips", party, "privacy")] = distance.region(pictures, region)
         return scores
 
-    def score(self, device: int, trace: Trace, conditions: Conditions) -> Scores:
+    def score(self, sender: int, delivery: Delivery, conditions: Conditions) -> Scores:
         """One value for each scene of one device."""
-        region, exchange = self.scenes.regions[device], trace.exchange
+        region, exchange = self.scenes.regions[sender], delivery.exchange
         scores: Scores = {}
-        for party, result in (("server", trace.server), ("eve", trace.eve)):
-            scores |= self.quality(device, party, result.restored)
-            if trace.verdict is not None:
+        for party, result in (("server", delivery.server), ("eve", delivery.eve)):
+            scores |= self.quality(sender, party, result.restored)
+            if delivery.verdict is not None:
                 scores[Measure("mask_iou", party, "privacy")] = overlap(result.hole, region)
         scores[Measure("unmasked_rate", "eve", "privacy")] = ~exchange.removed.any((1, 2))
         scores[Measure("object_share_sent", "eve", "privacy")] = (region & ~exchange.removed).sum((1, 2)) / region.sum(
             (1, 2)
         )
         scores[Measure("mask_area", "server", "privacy")] = region.float().mean((1, 2))
-        if trace.verdict is not None:
+        if delivery.verdict is not None:
             scores[Measure("id_accuracy", "server", "privacy")] = (
-                trace.verdict.identities.cpu() == self.scenes.identities
+                delivery.verdict.identities.cpu() == self.scenes.identities
             )
-            scores[Measure("miss_rate", "server", "privacy")] = ~trace.verdict.protect
+            scores[Measure("miss_rate", "server", "privacy")] = ~delivery.verdict.protect
         broken = violations(exchange, conditions)
         scores[OUTAGE] = torch.stack(list(broken.values())).any(0)
         scores |= {OUTAGE._replace(variant=f"_{name}"): where for name, where in broken.items()}

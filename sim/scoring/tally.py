@@ -8,11 +8,13 @@ import torch
 
 from sim.support.statistics import Estimate, Row, clustered_mean, clustered_rate
 
+_MEANS = ("psnr_db", "lpips", "mask_iou", "mask_area", "channel_uses", "symbols_per_value")
+_SHARES = (
+    "id_accuracy", "caption_accuracy", "miss_rate", "false_alarm_rate", "uncertain_rate", "wrong_identity_rate",
+    "outage_rate", "unsent_rate", "unmasked_rate", "object_share_sent",
+)  # fmt: skip
 INTERVALS: dict[str, Callable[..., Estimate]] = {
-    **dict.fromkeys(("psnr_db", "lpips", "mask_iou", "mask_area", "channel_uses"), clustered_mean),
-    **dict.fromkeys(("id_accuracy", "caption_accuracy", "miss_rate", "false_alarm_rate"), clustered_rate),
-    **dict.fromkeys(("uncertain_rate", "wrong_identity_rate", "outage_rate"), clustered_rate),
-    **dict.fromkeys(("unsent_rate", "unmasked_rate", "object_share_sent"), clustered_rate),
+    name: clustered_rate if name in _SHARES else clustered_mean for name in (*_MEANS, *_SHARES)
 }
 """A share gets Clopper and Pearson's interval, which is not empty at 0 or 1. Any other mean gets the bootstrap's."""
 
@@ -30,6 +32,8 @@ class Measure(NamedTuple):
         """The `metric` column of its row."""
         return self.metric + self.variant
 
+
+torch.serialization.add_safe_globals([Measure])  # A task's result may hold one.
 
 Scores = dict[Measure, torch.Tensor]
 """One value for each scene."""
@@ -52,8 +56,7 @@ class Tally:
 
     def add(self, identities: torch.Tensor, scores: Scores) -> None:
         """Quality is also tallied over the feasible frames alone, under a name of its own."""
-        for name, values in scores.items():
-            measure = Measure(*name)  # A worker's result comes back as a plain tuple.
+        for measure, values in scores.items():
             if measure.metric not in INTERVALS:
                 raise ValueError(f"the metric {measure.metric!r} has no kind of interval in INTERVALS")
             self._add(measure, identities, values)

@@ -37,25 +37,18 @@ def torch_device(name: str) -> "torch.device":
     return torch.device(name)
 
 
-def _refusal(stop: BaseException) -> ValueError | None:
-    """The error behind tyro's exit, if a settings class raised it. tyro's own never leave its code."""
-    cause = stop.__context__
-    while cause is not None and not isinstance(cause, ValueError):
-        cause = cause.__context__
-    frames = walk_tb(cause.__traceback__) if cause else ()
-    packages = {frame.f_globals["__name__"].partition(".")[0] for frame, _ in frames}
-    return cause if packages - {"tyro"} else None
-
-
 def _parse(command: Any, program: str, arguments: Sequence[str] | None) -> Any:
-    """tyro frames a settings class's own refusal in a box of several lines, so that refusal is raised bare."""
+    """tyro would frame a settings class's own refusal in a box of several lines, so that refusal is raised bare."""
     flat = (tyro.conf.OmitArgPrefixes, tyro.conf.OmitSubcommandPrefixes, tyro.conf.FlagCreatePairsOff)
     try:
         with redirect_stderr(io.StringIO()) as complaint:
             return tyro.cli(command, prog=program, args=arguments, config=flat)
     except SystemExit as stop:
-        if refusal := _refusal(stop):
-            raise refusal from None
+        cause = stop.__context__
+        if cause and isinstance(getattr(cause, "arg", None), str):  # It names a group of flags, and not one flag.
+            cause = cause.__context__
+        if isinstance(cause, ValueError):
+            raise cause from None
         sys.stderr.write(complaint.getvalue())
         raise
 

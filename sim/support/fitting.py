@@ -1,6 +1,5 @@
 """The resumable training loop."""
 
-import io
 import math
 import time
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from models.store import load_trainable_state, trainable_state
 from sim.support.cache import PERSONAL, Cache
 from sim.support.hashes import fingerprint
 from sim.support.progress import track
+from sim.support.runner.journal import pack, unpack
 
 _CHECKPOINT_EVERY_S = 30.0
 
@@ -65,7 +65,7 @@ def fit(
     shelf = f"checkpoints/{fingerprint(key)}"
     history: list[dict[str, float]] = []
     if stored := cache.read(shelf, key):
-        checkpoint = torch.load(io.BytesIO(stored), map_location="cpu", weights_only=True)
+        checkpoint = unpack(stored)
         load_trainable_state(module, checkpoint["module"])
         optimizer.load_state_dict(checkpoint["optimizer"])
         history = checkpoint["history"]
@@ -73,7 +73,7 @@ def fit(
     save_at = time.monotonic() + _CHECKPOINT_EVERY_S
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         for step in track(range(schedule.steps), label, done=len(history)):
-            step_seed = derive_seed(seed, label, step, *[rank] * bool(rank))
+            step_seed = derive_seed(seed, label, step, rank) if rank else derive_seed(seed, label, step)
             seed_torch(derive_seed(step_seed, "torch"))
             value = loss(step_seed)
             terms = value if isinstance(value, dict) else {"loss": value}
@@ -81,8 +81,7 @@ def fit(
             history.append({name: term.item() for name, term in terms.items()})
             if (now := time.monotonic()) > save_at and not rank:
                 state = {"module": trainable_state(module), "optimizer": optimizer.state_dict(), "history": history}
-                torch.save(state, content := io.BytesIO())
-                cache.write(shelf, key, content.getbuffer())
+                cache.write(shelf, key, pack(state))
                 # A large model is saved less often, so that saving takes a small share of the time.
                 save_at = time.monotonic() + _CHECKPOINT_EVERY_S * max(1.0, time.monotonic() - now)
     cache.clear(shelf)

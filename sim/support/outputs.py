@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -35,10 +36,9 @@ def holding(folder: Path, private: bool = False) -> Iterator[None]:
     try:
         with naming(folder):
             folder.mkdir(OWNER_ONLY_FOLDER if private else 0o777, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
             lock.acquire()
             shutil.rmtree(folder / _STAGING, ignore_errors=True)  # A killed command may have left it.
-            (folder / _STAGING).mkdir(OWNER_ONLY_FOLDER)
-            (folder / _STAGING).rmdir()
     except Timeout:
         raise ValueError(f"another command is writing to {folder}: wait for it, or choose another --out") from None
     try:

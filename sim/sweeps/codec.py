@@ -1,6 +1,5 @@
 """An image codec alone."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -15,8 +14,9 @@ from sim.blocks.checked import CheckedCodec
 from sim.data.images import as_floats, read_levels
 from sim.metrics import psnr_db
 from sim.protocol.conditions import Air
+from sim.scoring.tally import Measure, Scores, Tally
 from sim.support.runner.tasks import IN_PROCESS, Runner
-from sim.support.statistics import Estimate, Row, clustered_mean
+from sim.support.statistics import Row
 
 _CHECK_GROWTH = 1.1  # Checking after every image would take time that grows with the square of their number.
 
@@ -34,18 +34,23 @@ class _Job:
     device: torch.device
 
     @torch.no_grad()
-    def __call__(self, task: tuple[int, torch.Tensor, list[_Point]]) -> dict[tuple[str, float, str], float]:
+    def __call__(self, task: tuple[int, torch.Tensor, list[_Point]]) -> dict[_Point, Scores]:
         index, pixels, points = task
         image = (pixels if pixels.is_floating_point() else as_floats(pixels))[None].to(self.device)
         symbols, size = self.codec.encode(image), (image.shape[2], image.shape[3])
-        measured: dict[tuple[str, float, str], float] = defaultdict(float)
-        for (channel, snr_db), frame in product(points, range(self.frames)):
+
+        def quality_db(channel: str, snr_db: float, frame: int) -> torch.Tensor:
             air = Air.draw(channel, 1, derive_seed(self.seed, "frame", index, frame), self.radio, place=self.device)
             heard = air.data.send(symbols, snr_db)
-            quality_db = psnr_db(self.codec.decode(heard.symbols, heard.error_variance, size), image)
-            measured[channel, snr_db, "psnr_db"] += float(quality_db) / self.frames
-            measured[channel, snr_db, "symbols_per_value"] = symbols.numel() / image.numel()
-        return dict(measured)
+            return psnr_db(self.codec.decode(heard.symbols, heard.error_variance, size), image).double()
+
+        return {
+            point: {
+                Measure("psnr_db"): torch.stack([quality_db(*point, frame) for frame in range(self.frames)]).mean(0),
+                Measure("symbols_per_value"): torch.tensor([symbols.numel() / image.numel()], dtype=torch.float64),
+            }
+            for point in points
+        }
 
 
 def codec_sweep(
@@ -67,23 +72,20 @@ def codec_sweep(
     """
     job = _Job(CheckedCodec(codec), radio, frames, seed, torch.device(device))
     order = numpy_stream(seed, "order").permutation(len(images)).tolist()
-    waiting, next_check = list(product(channels, snrs_db)), 1.0
-    measured: dict[tuple[str, float, str], list[float]] = defaultdict(list)
+    tallies = {point: Tally() for point in product(channels, snrs_db)}
+    waiting = list(tallies)
+    next_check = 1.0
 
     def tasks() -> Iterator[tuple[int, torch.Tensor, list[_Point]]]:
         for index in order:
             yield index, read_levels(image) if isinstance(image := images[index], Path) else image, waiting
 
-    def estimate(name: tuple[str, float, str]) -> Estimate:
-        return clustered_mean(measured[name], order[: len(measured[name])])
-
     for count, result in enumerate(runner.map(job, tasks(), "Sending", len(order)), 1):
-        for name, value in result.items():
-            if name[:2] in waiting:  # A worker that ran ahead may have measured more.
-                measured[name].append(value)
+        for point in waiting:  # A worker that ran ahead may have measured more.
+            tallies[point].add(torch.tensor([order[count - 1]]), result[point])
         if interval_width and count >= next_check:
             next_check = _CHECK_GROWTH * count
-            waiting = [point for point in waiting if not estimate((*point, "psnr_db")).within(interval_width)]
+            waiting = [point for point in waiting if not tallies[point].within(interval_width, ["psnr_db"])]
             if not waiting:
                 break
-    return [estimate(name).row(name[2], channel=name[0], snr_db=name[1]) for name in measured]
+    return [row for (channel, snr_db), tally in tallies.items() for row in tally.rows(channel=channel, snr_db=snr_db)]

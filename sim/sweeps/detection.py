@@ -1,24 +1,23 @@
 """How well a server tells private scenes from others, and names them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 
 import torch
 
 from sim.data.scenes import Scenes
 from sim.protocol.conditions import Conditions
-from sim.protocol.frame import Detecting, Scheme
+from sim.protocol.exchange import Detecting, Scheme
 from sim.protocol.verdict import CLEAR, PROTECT, UNCERTAIN
 from sim.scoring.tally import Measure, Tally
 from sim.support.runner.tasks import IN_PROCESS, Runner
 from sim.support.statistics import Row
 from sim.support.text import remark
+from sim.sweeps.scene_loop import Point, Step, frame_conditions, scene_results
 
 _MAIN_RATES = ("id_accuracy", "miss_rate", "false_alarm_rate")
-
-_Point = tuple[str, str, float]  # Scheme, channel and SNR.
-_Step = tuple[int, int, tuple[int, ...]]  # Batch, frame, and the numbers of devices.
 
 
 @dataclass(frozen=True)
@@ -45,32 +44,37 @@ class DetectionSweep:
             raise ValueError(f"no identity has {min(devices)} query views, one for each device")
         if unmet := ", ".join(str(count) for count in devices if count > most):
             remark(f"Left out: {unmet} devices, since no identity has so many queries")
-        points = list(product(self.schemes, channels, snrs_db))
-        tallies = {(*point, count): Tally() for point in points for count in counts}
-        tasks = (
-            (point, (batch, frame, counts))
-            for frame, batch, point in product(range(self.frames), range(len(self.batches)), points)
-        )
+        points = [Point(*axes) for axes in product(self.schemes, channels, snrs_db)]
+        tallies = {(point, count): Tally() for point in points for count in counts}
 
-        def settled(point: _Point, step: _Step) -> bool:
-            fair = self.batches[step[0]].ends_group
-            return fair and all(tallies[*point, count].within(interval_width, _MAIN_RATES) for count in counts)
+        def is_narrow(point: Point) -> bool:
+            return all(tallies[point, count].within(interval_width, _MAIN_RATES) for count in counts)
 
-        total = self.frames * len(self.batches) * len(points)
-        for (point, (batch, *_)), verdicts in runner.refine(self, tasks, settled, "Detecting", total):
-            for count, outcome in verdicts.items():
-                self._add(tallies[*point, count], self.batches[batch].identities, *outcome)
-        axes = ("scheme", "channel", "snr_db", "devices")
-        return [row for point, tally in tallies.items() for row in tally.rows(**dict(zip(axes, point, strict=True)))]
+        job = partial(self._detect, counts)
+        for point, scenes, outcomes in scene_results(
+            job, points, self.batches, self.frames, runner, is_narrow, "Detecting"
+        ):
+            for count, outcome in outcomes.items():
+                self._add(tallies[point, count], scenes.identities, *outcome)
+        return [
+            row for (point, count), tally in tallies.items() for row in tally.rows(**point._asdict(), devices=count)
+        ]
 
-    def __call__(self, task: tuple[_Point, _Step]) -> dict[int, tuple[torch.Tensor, ...]]:
+    @torch.no_grad()
+    def _detect(self, counts: Sequence[int], task: tuple[Point, Step]) -> dict[int, tuple[torch.Tensor, ...]]:
         """Identities, decisions and unsent shares, by the number of devices. One report serves every number."""
-        (name, channel, snr_db), (batch, frame, counts) = task
-        if not isinstance(scheme := self.schemes[name], Detecting):
-            raise ValueError(f"the scheme {name} detects nothing")
-        conditions = replace(self.conditions, channel=channel, snr_db=snr_db).frame(batch, frame)
-        verdicts = enumerate(scheme.detect(self.batches[batch].shots[: max(counts)], conditions), 1)
-        return {count: (one.identities, one.decisions, one.unsent_share) for count, one in verdicts if count in counts}
+        point, step = task
+        if not isinstance(scheme := self.schemes[point.scheme], Detecting):
+            raise ValueError(f"the scheme {point.scheme} detects nothing: it has no method detect")
+        shots = self.batches[step.batch].shots[: max(counts)]
+        verdicts = scheme.detect(shots, frame_conditions(self.conditions, point, step))
+        if len(verdicts) != len(shots):
+            raise ValueError(f"{point.scheme}.detect must give {len(shots)} verdicts, one for each number of devices")
+        return {
+            n: (one.identities.cpu(), one.decisions.cpu(), one.unsent_share)
+            for n, one in enumerate(verdicts, 1)
+            if n in counts
+        }
 
     def _add(
         self, tally: Tally, truth: torch.Tensor, named: torch.Tensor, decisions: torch.Tensor, unsent: torch.Tensor

@@ -34,7 +34,7 @@ def audit(
     }
     rounds = {case: range(-(-count // games.trials_per_round)) for case, count in cases.items()}
     counts: dict[tuple[Case, str, str], list[int]] = {
-        (case, name, ear): [0, 0] for case in cases for name, ear in games.entered(case)
+        (case, name, hearing): [0, 0] for case in cases for name, hearing in games.entered(case)
     }
 
     def estimate(hits: int, tried: int) -> Estimate:
@@ -42,15 +42,15 @@ def audit(
 
     def settled(case: Case, number: int) -> bool:
         """A planted leak gets all its trials, since every verdict rests on catching it."""
-        rows = (counts[case, name, ear] for name, ear in games.entered(case))
+        rows = (counts[case, name, hearing] for name, hearing in games.entered(case))
         return not case[1] and all(estimate(*row).within(interval_width) for row in rows)
 
     tasks, total = ((case, number) for case in cases for number in rounds[case]), sum(map(len, rounds.values()))
     unsent: dict[Case, list[float]] = {case: [] for case in cases}
     for (case, _), (results, share) in runner.refine(games, tasks, settled, "Attacking", total):
         unsent[case].append(share)
-        for (name, ear), (hits, tried) in results.items():
-            so_far = counts[case, name, ear]
+        for (name, hearing), (hits, tried) in results.items():
+            so_far = counts[case, name, hearing]
             so_far[:] = so_far[0] + hits, so_far[1] + tried
 
     estimates = {key: estimate(*row) for key, row in counts.items()}
@@ -71,11 +71,11 @@ def audit(
         found.row(
             "id_accuracy",
             scheme=scheme,
-            attack=name if ear == "usual" else f"{name}_{ear}",
+            attack=name if hearing == "usual" else f"{name}_{hearing}",
             control=control,
             chance=chance[name],
             verdict=verdict(found, chance[name], caught[name]),
         )
-        for ((scheme, control), name, ear), found in estimates.items()
+        for ((scheme, control), name, hearing), found in estimates.items()
     ]
     return rows + silences

@@ -1,10 +1,10 @@
 """Picture quality at the server and at Eve, for whole schemes."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
@@ -16,43 +16,37 @@ from sim.data.database import Database
 from sim.data.scenes import Scenes
 from sim.protocol.conditions import Conditions
 from sim.protocol.constraints import PAPER_SNR_DB
-from sim.protocol.frame import Scheme, Trace, run
+from sim.protocol.exchange import Scheme
+from sim.protocol.frame import Delivery, run
 from sim.scoring.baselines import baseline_pictures
 from sim.scoring.referee import Referee
 from sim.scoring.tally import Measure, Scores, Tally
 from sim.support.runner.tasks import IN_PROCESS, Runner
 from sim.support.statistics import Row
+from sim.sweeps.scene_loop import Point, Step, frame_conditions, scene_results
 
 _SHOWN = 6
 
-Point = tuple[str, str, float]  # Scheme, channel and SNR.
 Sheet = dict[str, tuple[torch.Tensor, list[str]]]  # A few scenes' pictures and captions, by stage.
 
 
-class _Step(NamedTuple):
-    batch: int
-    frame: int
-    at_paper_snr: bool
-    shown: bool
-
-
-def stages(originals: torch.Tensor, trace: Trace) -> Sheet:
+def _sheet(originals: torch.Tensor, delivery: Delivery) -> Sheet:
     """Evenly spaced scenes, never chosen by how well they came out."""
     chosen = list(range(0, len(originals), max(1, len(originals) // _SHOWN))[:_SHOWN])
-    fates = ["" if agreed else "Not sent: no key was agreed" for agreed in trace.exchange.handshake.agreed.tolist()]
+    fates = ["" if agreed else "Not sent: no key was agreed" for agreed in delivery.exchange.handshake.agreed.tolist()]
     columns = {
-        "original": (originals, trace.captions["device"]),
-        "sent": (trace.exchange.transmitted, fates),
-        "received": (trace.server.received, fates),
-        "server": (trace.server.restored, trace.captions["server"]),
-        "eve": (trace.eve.restored, trace.captions["eve"]),
+        "original": (originals, delivery.captions["device"]),
+        "sent": (delivery.exchange.transmitted, fates),
+        "received": (delivery.server.received, fates),
+        "server": (delivery.server.restored, delivery.captions["server"]),
+        "eve": (delivery.eve.restored, delivery.captions["eve"]),
     }
     return {name: (pictures[chosen], [texts[n] for n in chosen]) for name, (pictures, texts) in columns.items()}
 
 
 @dataclass
 class QualitySweep:
-    """Sends every scene `frames` times at every point. All schemes and SNRs meet the same fading and unit noise.
+    """Sends every scene `frames` times at every point.
 
     At the SNR nearest the paper's, the `baselines` of recovery are scored too. With `attacks`, Eve also tries to name
     each object from a gallery of the database's references.
@@ -85,48 +79,48 @@ class QualitySweep:
 
         A point stops early once the server's and Eve's PSNR intervals are no wider than `interval_width` dB.
         """
-        points = list(product(self.schemes, channels, snrs_db))
+        points = [Point(*axes) for axes in product(self.schemes, channels, snrs_db)]
         nearest_db = min(snrs_db, key=lambda snr_db: abs(snr_db - PAPER_SNR_DB))
-        first = (0, 0, channels[0], nearest_db)
-        tasks = (
-            (point, _Step(batch, frame, point[2] == nearest_db, (batch, frame, *point[1:]) == first))
-            for frame, batch, point in product(range(self.frames), range(len(self.batches)), points)
-        )
-        tallies: dict[Point, Tally] = defaultdict(Tally)
+        tallies = {point: Tally() for point in points}
         sheets: dict[Point, Sheet] = {}
 
-        def settled(point: Point, step: _Step) -> bool:
-            fair = self.batches[step.batch].ends_group
-            return fair and tallies[point].within(interval_width, ["psnr_db"], ["server", "eve"])
+        def is_narrow(point: Point) -> bool:
+            return tallies[point].within(interval_width, ["psnr_db"], ["server", "eve"])
 
-        total = self.frames * len(self.batches) * len(points)
-        for (point, step), (by_device, sheet) in runner.refine(self, tasks, settled, "Sending", total):
+        job = partial(self._send, channels[0], nearest_db)
+        for point, scenes, (by_device, sheet) in scene_results(
+            job, points, self.batches, self.frames, runner, is_narrow, "Sending"
+        ):
             for scores in by_device:
-                tallies[point].add(self.batches[step.batch].identities, scores)
-            sheets |= {point: sheet} if sheet else {}
-        axes = ("scheme", "channel", "snr_db")
-        return [row for point in points for row in tallies[point].rows(**dict(zip(axes, point, strict=True)))], sheets
+                tallies[point].add(scenes.identities, scores)
+            if sheet:
+                sheets[point] = sheet
+        return [row for point, tally in tallies.items() for row in tally.rows(**point._asdict())], sheets
 
     @torch.no_grad()
-    def __call__(self, task: tuple[Point, _Step]) -> tuple[list[Scores], Sheet]:
-        (name, channel, snr_db), (batch, frame, at_paper_snr, shown) = task
-        scenes, scheme = self.batches[batch], self.schemes[name]
+    def _send(self, shown_channel: str, nearest_db: float, task: tuple[Point, Step]) -> tuple[list[Scores], Sheet]:
+        """Each device's scores. The first step at `shown_channel` and `nearest_db` also gives a sheet."""
+        point, step = task
+        scenes = self.batches[step.batch]
+        scheme = self.schemes[point.scheme]
         if self._referee is None or self._referee.scenes is not scenes:
             self._referee = None  # Its features are large, so they go before the next are made.
             self._referee = self.referee(scenes, self.toolkit.networks.lpips)
-        conditions = replace(self.conditions, channel=channel, snr_db=snr_db).frame(batch, frame)
-        traces, by_device = run(scheme, scenes.shots, conditions, self.key_exposed), []
-        for device, trace in enumerate(traces):
-            scores = self._referee.score(device, trace, conditions)
-            if self.baselines and at_paper_snr:
-                generator = torch_stream(conditions.seed, "baselines", device)
-                for party, pictures in baseline_pictures(scheme, trace, self.database, generator).items():
-                    scores |= self._referee.quality(device, party, pictures, full=False)
-            for label, attack in self._gallery_attacks(name).items():
-                right = attack.guess(trace.intercept).argmax(1).cpu() == scenes.identities
+        conditions = frame_conditions(self.conditions, point, step)
+        deliveries = run(scheme, scenes.shots, conditions, self.key_exposed)
+        by_device = []
+        for sender, delivery in enumerate(deliveries):
+            scores = self._referee.score(sender, delivery, conditions)
+            if self.baselines and point.snr_db == nearest_db:
+                generator = torch_stream(conditions.seed, "baselines", sender)
+                for party, pictures in baseline_pictures(scheme, delivery, self.database, generator).items():
+                    scores |= self._referee.quality(sender, party, pictures, full=False)
+            for label, attack in self._gallery_attacks(point.scheme).items():
+                right = attack.guess(delivery.intercept).argmax(1).cpu() == scenes.identities
                 scores[Measure("id_accuracy", "eve", "privacy", f"_{label}")] = right
             by_device.append(scores)
-        return by_device, stages(scenes.shots[0].images, traces[0]) if shown else {}
+        shown = step == (0, 0) and (point.channel, point.snr_db) == (shown_channel, nearest_db)
+        return by_device, _sheet(scenes.shots[0].images, deliveries[0]) if shown else {}
 
     def _gallery_attacks(self, name: str) -> dict[str, Attack]:
         if self.attacks and name not in self._attacks:

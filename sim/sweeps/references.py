@@ -1,16 +1,16 @@
 """The paper's Fig. 8: recovery against the number of references."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import torch
 
-from sim.data.views import REFERENCES_PER_IDENTITY
-from sim.schemes.paper.finetuning import fine_tune
-from sim.study import Study
 from sim.support.runner.tasks import IN_PROCESS, Runner
 from sim.support.statistics import Row, clustered_mean
+from sim.sweeps.quality import QualitySweep
 
 _LOSS_POINTS = 12
+_METRICS = ("psnr_db", "lpips", "id_accuracy")
 
 
 def _loss_rows(losses: torch.Tensor, references: int) -> list[Row]:
@@ -27,36 +27,20 @@ def _loss_rows(losses: torch.Tensor, references: int) -> list[Row]:
 class ReferenceSweep:
     """The `paper` server before and after Algorithm 4, by references and steps. Eve is the party with no reference."""
 
-    studies: list[tuple[Study, torch.Tensor]]
-    frames: int
-
-    @classmethod
-    def of(cls, study: Study, frames: int = 1, steps: int | None = None) -> "ReferenceSweep":
-        """Fine-tunes a model for each number of references, or recalls it."""
-        if study.toolkit.blocks.is_users("recoverer"):
-            raise ValueError("fig8 measures Algorithm 4, which does not train a recoverer of your own")
-        studies = []
-        for count in range(1, REFERENCES_PER_IDENTITY + 1):
-            fewer = study.with_references(count)
-            history = fine_tune(
-                fewer.database, study.toolkit, study.conditions.seed, study.toolkit.blocks.name("recoverer"), steps
-            ).losses
-            studies.append((fewer, history))
-        return cls(studies, frames)
+    losses: Mapping[int, torch.Tensor]
+    """The loss [steps] of fine-tuning, by the number of references."""
+    quality: Callable[[int, int], QualitySweep]
+    """The sweep for a number of references and of fine-tuning steps."""
 
     def run(self, runner: Runner = IN_PROCESS, interval_width: float | None = None) -> list[Row]:
-        rows = [row for study, losses in self.studies for row in _loss_rows(losses, study.references)]
-        for study, step in [(study, step) for study, losses in self.studies for step in (0, len(losses))]:
-            count, sweep = (
-                study.references,
-                study.quality(study.schemes(["paper"], fine_tuning_steps=step), self.frames),
-            )
-            for row in sweep.run([sweep.conditions.channel], [sweep.conditions.snr_db], runner, interval_width)[0]:
-                eve = row["party"] == "eve"
-                wanted = row["region"] == "privacy" and row["metric"] in ("psnr_db", "lpips", "id_accuracy")
-                if wanted and (not eve or (count, step) == (REFERENCES_PER_IDENTITY, 0)):
-                    values = {name: row[name] for name in ("metric", "value", "ci_low", "ci_high", "n")}
-                    rows.append(
-                        {"refs_per_identity": 0 if eve else count, "party": row["party"], "step": step, **values}
-                    )
+        """The rows of the loss, and of quality in the privacy region."""
+        rows = [row for count, losses in self.losses.items() for row in _loss_rows(losses, count)]
+        for count, step in [(count, step) for count, losses in self.losses.items() for step in (0, len(losses))]:
+            sweep = self.quality(count, step)
+            found, _ = sweep.run([sweep.conditions.channel], [sweep.conditions.snr_db], runner, interval_width)
+            references = {"server": count, "eve": 0} if (count, step) == (max(self.losses), 0) else {"server": count}
+            for row in found:
+                if row["party"] in references and row["region"] == "privacy" and row["metric"] in _METRICS:
+                    axes = {"refs_per_identity": references[row["party"]], "party": row["party"], "step": step}
+                    rows.append(axes | {name: row[name] for name in ("metric", "value", "ci_low", "ci_high", "n")})
         return sorted(rows, key=lambda row: (row["refs_per_identity"], row["step"]))

@@ -11,15 +11,16 @@ import torch
 from channels.names import key_channel
 from models.text_codec import TextCodec, TextDecoder
 from models.text_layers import SENDERS, SYMBOLS_PER_TOKEN, TOKENS
+from sim.blocks.toolkit import Toolkit
 from sim.data.database import Database
 from sim.data.render.rendered import rendered_subjects
+from sim.data.views import Subject
 from sim.protocol.conditions import Conditions
-from sim.schemes.building import paper_server
+from sim.schemes.paper.building import paper_server
 from sim.schemes.paper.server import Server
 from sim.schemes.paper.text_link import send_captions
 from sim.scoring.redundancy import redundancy_bits
 from sim.scoring.tally import Measure, Tally
-from sim.study import Study
 from sim.support.runner.tasks import IN_PROCESS, Runner
 from sim.support.statistics import Row, clustered_mean
 from sim.sweeps.kdr import kdr_sweep
@@ -50,18 +51,25 @@ class TextSweep:
 
     @classmethod
     def of(
-        cls, study: Study, objectives: Sequence[Objective], training_identities: int, steps_scale: float, frames: int
+        cls,
+        toolkit: Toolkit,
+        subjects: Sequence[Subject],
+        database: Database,
+        conditions: Conditions,
+        objectives: Sequence[Objective],
+        *,
+        training_identities: int,
+        steps_scale: float,
+        frames: int,
     ) -> "TextSweep":
-        """Tunes every variant here, or recalls it, so that no worker has to."""
-        toolkit, subjects, seed = study.toolkit, study.population.private, study.conditions.seed
+        """Tunes every variant here, or recalls it, so that no worker has to. `subjects` are those of the `database`."""
         if len(subjects) < 2:
             raise ValueError("measuring information needs at least two enrolled identities")
         public = captions_of(rendered_subjects("public", training_identities), "public", toolkit.captioner)
         texts = iter(toolkit.captioner.caption([view.image for one in subjects for view in one.queries[:SENDERS]]))
         queries = [[next(texts) for _ in one.queries[:SENDERS]] for one in subjects]
-        sweep = cls(
-            Variants(toolkit, public, seed, steps_scale), study.database, queries, objectives, study.conditions, frames
-        )
+        variants = Variants(toolkit, public, conditions.seed, steps_scale)
+        sweep = cls(variants, database, queries, objectives, conditions, frames)
         for objective in objectives:
             sweep.variants.bottlenecked(objective)
         _ = sweep._parties
@@ -106,9 +114,14 @@ class TextSweep:
 
     @cached_property
     def _parties(self) -> tuple[TextCodec, Server, dict[str, TextDecoder]]:
-        codec, variants = self.variants.codec(), self.variants
+        variants = self.variants
+        codec = variants.toolkit.networks.text_codec()
         server = paper_server(variants.toolkit, self.database, codec, variants.seed)
-        return codec, server, {"none": variants.open_eve_decoder(), "learned": variants.eve_decoder()}
+        return (
+            codec,
+            server,
+            {"none": variants.open_eve_decoder(), "learned": variants.toolkit.networks.eve_text_decoder()},
+        )
 
     def _by_device(self) -> list[list[str]]:
         return [[texts[n % len(texts)] for texts in self.queries] for n in range(SENDERS)]

@@ -12,7 +12,7 @@ from models.precision import autocast
 from models.text_codec import TextEncoder
 from models.text_layers import SENDERS, TOKENS, TokenReader
 from sim.protocol.conditions import Air
-from sim.protocol.keys import raw_handshake
+from sim.schemes.paper.text_link import encrypted_text
 from sim.support.progress import track
 
 _DECOYS = 512
@@ -39,9 +39,12 @@ def modulated(
     encrypted: bool = True,
 ) -> Messages:
     """Probe, then encode each sentence under its own key. If not `encrypted`, every key is the public all-ones one."""
-    air = Air.draw(conditions[0], len(ids), seed, place=ids.device)
-    device_key, server_key = raw_handshake(air, conditions[1]).text_keys(ids.device, encrypted)
-    return Messages(ids, encoder.modulate(features.float(), device_key, senders), senders, air, server_key)
+    channel, snr_db = conditions
+    air = Air.draw(channel, len(ids), seed, place=ids.device)
+    symbols, server_key = encrypted_text(
+        lambda key: encoder.modulate(features.float(), key, senders), air, snr_db, ids.device, encrypted
+    )
+    return Messages(ids, symbols, senders, air, server_key)
 
 
 class Corpus:

@@ -10,6 +10,7 @@ from torch import nn
 
 from models.captioner import Captioner
 from models.store import WeightStore
+from sim.blocks.choices import PRESETS
 from sim.data.render.rendered import Split, rendered_subjects
 from sim.data.views import Subject
 from sim.support.cache import Cache, cache_for
@@ -19,7 +20,7 @@ from sim.support.hashes import fingerprint
 from sim.training.recipe import Recipe
 from sim.training.team import team
 
-IDENTITIES: dict[Split, int] = {"public": 390, "eve": 52, "calibration": 39}
+IDENTITIES: dict[Split, int] = {"public": PRESETS["default"].training_objects, "eve": 52, "calibration": 39}
 # The views of each training identity that are captioned. Captioning is the dearest step of making data.
 CAPTIONED_VIEWS: dict[Split, tuple[int, ...]] = {"public": (0, 3), "eve": (0,), "calibration": (0, 1, 2, 3, 4, 5)}
 _FEWEST_IDENTITIES = 4

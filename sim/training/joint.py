@@ -21,7 +21,7 @@ from sim.data.database import Entry
 from sim.data.scenes import DEVICES, Shots
 from sim.data.views import Subject
 from sim.protocol.conditions import Conditions
-from sim.protocol.frame import overhear
+from sim.protocol.eavesdropping import overhear
 from sim.protocol.receiver import ImageReceiver
 from sim.schemes.paper.calibration import database_thresholds
 from sim.schemes.paper.device import Device

@@ -9,7 +9,6 @@ from torch import nn
 
 from channels import Reception
 from channels.seeds import seed_torch
-from keygen.raw import RAW_KEY_BITS
 from models.store import ModuleT, load_trainable_state, trainable_state
 from models.text_codec import TextCodec, TextDecoder, TextEncoder
 from models.text_layers import SYMBOLS_PER_TOKEN
@@ -45,18 +44,12 @@ class Variants:
     seed: int = 0
     steps_scale: float = 1.0
 
-    def codec(self) -> TextCodec:
-        return self.toolkit.networks.trained("text_codec", TextCodec(RAW_KEY_BITS))
-
-    def eve_decoder(self) -> TextDecoder:
-        return self.toolkit.networks.trained("eve_text_decoder", TextDecoder(key_bits=0))
-
     def open_eve_decoder(self) -> TextDecoder:
         """Eve's surrogate, trained on as she would be if there were no encryption."""
-        decoder = self.eve_decoder()
+        decoder = self.toolkit.networks.eve_text_decoder()
 
         def train(key: str) -> None:
-            corpus = self._corpus(self.codec().encoder, encrypted=False)
+            corpus = self._corpus(self.toolkit.networks.text_codec().encoder, encrypted=False)
             self._fit(decoder.reader, listening_loss(decoder.reader, corpus), _OPEN_READER, "Training Eve", key)
 
         self._remembered(decoder.reader, "open", train)
@@ -64,10 +57,10 @@ class Variants:
 
     def bottlenecked(self, objective: Objective) -> TextCodec:
         """The codec after more of Algorithm 1 on `objective`. It also learns to do with fewer symbols."""
-        codec = self.codec()
+        codec = self.toolkit.networks.text_codec()
 
         def train(key: str) -> None:
-            adversary = self.eve_decoder().reader
+            adversary = self.toolkit.networks.eve_text_decoder().reader
             bottleneck = Bottleneck(codec, self.toolkit.networks.identifier, self.captions).to(self.toolkit.device)
             self._fit(bottleneck.conditionals, bottleneck.fitting_loss(codec), _CONDITIONALS, "Fitting q", key + "q")
             loss = adversarial_loss(

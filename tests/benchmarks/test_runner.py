@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -65,12 +67,12 @@ def kill_once_tasks_are_saved(process, count):
 
 
 def test_results_are_plain_data():
-    value = {("a", 1.5): [math.inf, None, True, (2**63, "x")], "empty": {}}
+    value = {("a", 1.5): [math.inf, None, True, (2**63, "x")], "empty": {}, "numpy": [np.float64(2), np.int64(3)]}
     assert unpack(pack(value)) == value
     symbols = torch.randn(3, 4, dtype=torch.complex64)
     assert all(map(torch.equal, unpack(pack([symbols.T, symbols[1]])), [symbols.T, symbols[1]]))
-    with pytest.raises(TypeError, match="Path"):
-        pack(Path())
+    with pytest.raises(pickle.UnpicklingError):
+        unpack(pack(Path()))
 
 
 def test_tasks_are_read_as_they_are_needed():

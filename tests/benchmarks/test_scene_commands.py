@@ -194,3 +194,31 @@ def test_frames_that_were_never_sent_show_as_such(scenes, capsys, monkeypatch):
     pictures, captions = sheets[0]["sent"]
     assert not pictures.any()
     assert captions[0].startswith("Not sent")
+
+
+def test_a_users_scheme_runs_through_all_five_commands(scenes, monkeypatch):
+    monkeypatch.setattr(sim.attacks.games, "_ROUND_PIXELS", 24 * 64 * 64)
+    shutil.copy(Path(__file__).parents[2] / "examples/own_scheme.py", "mine.py")
+    chosen = ("--scheme", "mine:AlwaysCut", "--size", 64)
+    found = {}
+    for name, *flags in (
+        ["fig7"],
+        ["detection"],
+        ["bill", *QUICK],
+        ["leakage", *QUICK, "--attack", "symbols", "--trials", 24],
+    ):
+        semveil(name, *chosen, "--data", scenes, "--snr-db", 12, *flags, "--out", name)
+        found[name] = (
+            pd.read_csv(f"{name}/results.csv").query("scheme == 'mine:AlwaysCut'").set_index("metric")["value"]
+        )
+    assert (found["fig7"]["object_share_sent"], found["fig7"]["channel_uses"]) == (0, 256)
+    assert (found["detection"]["miss_rate"], found["detection"]["false_alarm_rate"]) == (0, 1)
+    assert found["bill"]["channel_uses"].tolist() == [256, 256]
+    assert found["leakage"].min() == 1  # It sends in the clear.
+
+    semveil("enrol", scenes, "--out", "db", *QUICK)
+    semveil("send", next(scenes.glob("*/view3.png")), "--database", "db", *chosen, *QUICK, "--out", "s")
+    trace = json.loads(Path("s/trace.json").read_text())
+    assert (trace["decision"], trace["devices"][0]["held_back"]) == ("uncertain", "object")
+    with pytest.raises(SystemExit, match="--cipher would have no effect"):
+        semveil("fig7", *chosen, "--cipher", "keygen:Rotation")

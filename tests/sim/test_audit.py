@@ -60,6 +60,6 @@ def test_verdicts(low, high, caught, expected):
 
 def test_a_short_key_is_found_on_whole_pictures_too(study):
     scheme = study.schemes(["encrypted"])["encrypted"]
-    short = replace(scheme, cipher=ShortKey(8), eve=replace(scheme.eve, cipher=ShortKey(8)))
+    short = replace(scheme, cipher=ShortKey(8), server_cipher=ShortKey(8), eve=replace(scheme.eve, cipher=ShortKey(8)))
     rows = study.audit({"short": short}, {"key_search": replace(SUITE["key_search"], controls=())}, trials=48)
     assert {row["verdict"] for row in rows} == {"leak"}

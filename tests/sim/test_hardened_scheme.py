@@ -13,7 +13,8 @@ from sim.attacks.controls import CONTROLS
 from sim.data.scenes import Shots
 from sim.metrics import psnr_db
 from sim.protocol.costs import channel_uses
-from sim.protocol.frame import carry, run
+from sim.protocol.exchange import carry
+from sim.protocol.frame import run
 from sim.protocol.verdict import CLEAR, NOBODY, PROTECT, UNCERTAIN
 from sim.schemes.hardened.matching import Gallery
 from sim.schemes.hardened.packets import CAPTION_BYTES, NO_REPORT, Report

@@ -1,6 +1,8 @@
 """What each party must not depend on."""
 
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass, replace
+from itertools import combinations
 
 import pytest
 import torch
@@ -8,10 +10,11 @@ from doubles import Colours
 
 from channels.seeds import torch_stream
 from models.store import trainable_state
-from sim import Conditions, Toolkit
-from sim.data.database import enrol
+from sim import Conditions, Setup, Toolkit
 from sim.data.scenes import Shots
-from sim.protocol.frame import overhear, run
+from sim.enrolment.entries import enrol
+from sim.protocol.eavesdropping import overhear
+from sim.protocol.frame import run
 from sim.schemes.catalog import Schemes
 
 USUAL = Conditions(snr_db=15)
@@ -24,7 +27,7 @@ def worlds(study):
     toolkit = Toolkit(device="cpu", captioner=Colours)
     other = enrol([subject.enrolled() for subject in study.population.others[:2]], toolkit)
     return study.schemes(["paper", "hardened"], fine_tuning_steps=2), Schemes(
-        ["paper", "hardened"], toolkit, other, fine_tuning_steps=2
+        ["paper", "hardened"], Setup(toolkit, other, fine_tuning_steps=2)
     )
 
 
@@ -35,6 +38,20 @@ def networks(part):
     if isinstance(part, torch.nn.Module):
         return [part]
     return [one for item in fields(part) for one in networks(getattr(part, item.name))] if is_dataclass(part) else []
+
+
+@contextmanager
+def zeroed(modules):
+    """Other tests share these networks, so their weights come back afterwards."""
+    tensors = [tensor for module in modules for tensor in trainable_state(module).values()]
+    saved = [tensor.clone() for tensor in tensors]
+    try:
+        for tensor in tensors:
+            tensor.zero_()
+        yield
+    finally:
+        for tensor, before in zip(tensors, saved, strict=True):
+            tensor.copy_(before)
 
 
 def weights(*parties):
@@ -73,7 +90,26 @@ def test_eves_output_depends_on_her_intercept_alone(worlds, shots, name):
         before = output(first.eve)
         exchange.handshake.server.logical_not_()
         second.exchange(seen, replace(USUAL, seed=1))
-        for network in networks(second.receiver) + networks(second.server):
-            for tensor in trainable_state(network).values():
-                tensor.zero_()
-        assert output(second.eve) == before == output(first.eve)
+        with zeroed(networks(second.receiver) + networks(second.server)):
+            assert output(second.eve) == before == output(first.eve)
+
+
+def objects(part, found):
+    """By id, every object with state that can be reached from `part` without entering a function or a network."""
+    part = getattr(part, "__self__", part)
+    if isinstance(part, torch.nn.Module | torch.Tensor):
+        found[id(part)] = part
+    elif hasattr(part, "__dict__") and not callable(part) and id(part) not in found:
+        found[id(part)] = part
+        for value in vars(part).values():
+            objects(value, found)
+    return found
+
+
+def test_parties_share_no_object(worlds, name):
+    scheme = worlds[0][name]
+    device, eve = objects(scheme.device, {}), objects(scheme.eve, {})
+    server = objects(scheme.receiver, objects(scheme.server, {}))
+    assert min(map(len, (device, eve, server))) > 3
+    for one, other in combinations((device, eve, server), 2):
+        assert [type(one[key]) for key in one.keys() & other.keys()] == []

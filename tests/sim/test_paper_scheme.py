@@ -12,9 +12,11 @@ from sim import Conditions, Constraints
 from sim.data.scenes import Shots
 from sim.metrics import overlap, psnr_db
 from sim.protocol.conditions import Air
-from sim.protocol.costs import channel_uses, violations
-from sim.protocol.frame import Exchange, run
+from sim.protocol.costs import channel_uses
+from sim.protocol.exchange import Exchange
+from sim.protocol.frame import run
 from sim.protocol.keys import raw_handshake
+from sim.protocol.outage import violations
 
 SENTENCES = ["This is a red and blue mug.", "This is a green bottle.", "This is a yellow and black umbrella."]
 CLEAN = Conditions(snr_db=15)

@@ -57,8 +57,8 @@ class _PairwiseReferee(Referee):
         self._lpips.spatial = spatial
         return _singly(lambda a, b: self._lpips(a, b, normalize=True))(pictures, originals)[:, 0]
 
-    def quality(self, device: int, party: str, pictures: torch.Tensor, full: bool = True) -> Scores:
-        originals, region = self.scenes.shots[device].images, self.scenes.regions[device]
+    def quality(self, sender: int, party: str, pictures: torch.Tensor, full: bool = True) -> Scores:
+        originals, region = self.scenes.shots[sender].images, self.scenes.regions[sender]
         inside = self._distances_of(torch.where(region[:, None], pictures, originals), originals, spatial=True)
         return {
             Measure("psnr_db", party, "full"): psnr_db(pictures, originals),

@@ -14,12 +14,11 @@ import numpy as np
 import torch
 import trimesh
 
-from channels.seeds import numpy_stream
 from sim.data.images import natural_order
 from sim.data.render.mesh_files import Surface, read_mesh
-from sim.data.render.rendered import RENDER_VERSION, Split, pose
+from sim.data.render.rendered import RENDER_VERSION, Split, photographs, subject_of
 from sim.data.render.studio import Studio, bounding_sphere, start_mitsuba
-from sim.data.views import Subject, View
+from sim.data.views import Subject
 from sim.support.cache import PERSONAL, Tensors
 from sim.support.hashes import fingerprint
 from sim.support.progress import track
@@ -95,16 +94,11 @@ def mesh_subject(name: str, path: Path, root: Path, split: Split, views: int, si
     surfaces, index = read_mesh(path, root), zlib.crc32(os.fsencode(name))
 
     def render() -> Tensors:
-        studio = _studio(surfaces)
-        shots = [
-            studio.photograph(pose(split, index, view, seed), size, numpy_stream(seed, "room", split, index, view))
-            for view in range(views)
-        ]
-        images, masks = (torch.from_numpy(np.stack(column)) for column in zip(*shots, strict=True))
-        if not masks.any((1, 2)).all():
+        shots = photographs(_studio(surfaces), split, index, views, size, seed)
+        if not shots["masks"].any((1, 2)).all():
             raise ValueError(f"the mesh {path} is too thin to be seen in every view at {size} px")
-        return {"images": images.permute(0, 3, 1, 2), "masks": masks}
+        return shots
 
     arrays = (torch.tensor(array) for surface in surfaces for array in vars(surface).values() if array is not None)
     shots = PERSONAL.tensors("renders", fingerprint(RENDER_VERSION, split, index, views, size, seed, *arrays), render)
-    return Subject(name, tuple(map(View, shots["images"] / 255, shots["masks"])))
+    return subject_of(name, shots)

@@ -1,15 +1,15 @@
-"""The hardened scheme."""
+"""One frame of the hardened scheme, in the order in which it happens."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 
-from channels import Reception
 from keygen.keyring import Keyring
 from sim.data.scenes import Shots
+from sim.protocol.agreement import Agree
 from sim.protocol.conditions import Air, Conditions
-from sim.protocol.frame import Exchange, Frame, carry
+from sim.protocol.exchange import Exchange, Frame, carry
 from sim.protocol.keys import Handshake, keyrings
 from sim.protocol.receiver import ImageReceiver
 from sim.protocol.verdict import Verdict
@@ -17,22 +17,11 @@ from sim.schemes.hardened.device import Device
 from sim.schemes.hardened.eve import Eve
 from sim.schemes.hardened.server import Server
 
-# From the conditions, the number of scenes and the device's number.
-Agree = Callable[[Conditions, int, int], Handshake]
-
-
-def if_keyed(symbols: torch.Tensor, handshake: Handshake) -> torch.Tensor:
-    """No key means no transmission."""
-    return symbols * handshake.agreed.to(symbols.device)[:, None]
-
-
-def erased_unless_keyed(heard: Reception, handshake: Handshake) -> Reception:
-    """The server knows which agreements failed, and does not take noise for a picture."""
-    return Reception(if_keyed(heard.symbols, handshake), 1 - if_keyed(1 - heard.error_variance, handshake))
-
 
 @dataclass(frozen=True)
 class _Opening:
+    """One device's part of a frame, up to its report."""
+
     air: Air
     handshake: Handshake
     device_rings: list[Keyring]
@@ -43,7 +32,7 @@ class _Opening:
 
 @dataclass(frozen=True)
 class HardenedScheme:
-    """Agree on a key, send sealed reports, decide, answer under seal, then send the pictures rotated."""
+    """A `Scheme`. The `receiver` is the server's image path."""
 
     device: Device
     server: Server
@@ -51,38 +40,51 @@ class HardenedScheme:
     eve: Eve
     agree: Agree
 
-    def _open(self, shots: Sequence[Shots], conditions: Conditions) -> tuple[list[_Opening], list[Verdict]]:
-        openings = []
-        for index, seen in enumerate(shots):
-            handshake = self.agree(conditions, len(seen.images), index)
-            ours, theirs = keyrings(handshake.device, index), keyrings(handshake.server, index)
-            captions, report = self.device.report(seen, ours)
-            air = conditions.air(seen.images, index)
-            openings.append(_Opening(air, handshake, ours, theirs, captions, if_keyed(report, handshake)))
-        heard = [carry(one.air.data, "report", one.report, conditions.snr_db) for one in openings]
-        rings, keyed = [one.server_rings for one in openings], [one.handshake.agreed for one in openings]
-        return openings, self.server.decide(heard, rings, keyed)
+    def _report(self, seen: Shots, sender: int, conditions: Conditions) -> _Opening:
+        """1. A device and the server agree on keys, and the device seals its report."""
+        handshake = self.agree(conditions, len(seen.images), sender)
+        device_rings = keyrings(handshake.device, sender)
+        server_rings = keyrings(handshake.server, sender)
+        captions, report = self.device.report(seen, device_rings)
+        air = conditions.air(seen.images, sender)
+        return _Opening(air, handshake, device_rings, server_rings, captions, handshake.if_keyed(report))
+
+    def _decide(self, openings: Sequence[_Opening], snr_db: float) -> list[Verdict]:
+        """2. The server hears every report, and decides once for the scene."""
+        heard = [carry(one.air.data, "report", one.report, snr_db) for one in openings]
+        rings = [one.server_rings for one in openings]
+        return self.server.decide(heard, rings, [one.handshake.agreed for one in openings])
+
+    def _send_picture(self, seen: Shots, opening: _Opening, verdict: Verdict, snr_db: float) -> Exchange:
+        """3. The server answers under seal. The device cuts the object out unless it is cleared, and sends the rest."""
+        link = opening.air.data
+        handshake = opening.handshake
+        feedback = handshake.if_keyed(self.server.answer(verdict, opening.server_rings).to(seen.images.device))
+        answer = carry(link, "feedback", feedback, snr_db)
+        removed, sent, picture = self.device.transmit(seen, answer, opening.device_rings)
+        picture = handshake.if_keyed(picture)
+        heard = self.server.decrypt(carry(link, "picture", picture, snr_db), opening.server_rings)
+        return Exchange(
+            opening.air,
+            handshake,
+            {"report": opening.report, "feedback": feedback, "picture": picture},
+            sent,
+            removed | ~handshake.agreed.to(removed.device)[:, None, None],
+            handshake.erased_unless_keyed(heard),
+            maybe_cut=handshake.agreed,  # Even a cleared picture has a hole if its feedback was lost.
+            captions=opening.captions,
+        )
 
     @torch.no_grad()
     def detect(self, shots: Sequence[Shots], conditions: Conditions) -> list[Verdict]:
-        return self._open(shots, conditions)[1]
+        """Steps 1 and 2, with a verdict for each number of devices."""
+        openings = [self._report(seen, sender, conditions) for sender, seen in enumerate(shots)]
+        return self._decide(openings, conditions.snr_db)
 
     @torch.no_grad()
     def exchange(self, shots: Sequence[Shots], conditions: Conditions) -> Frame:
-        openings, (*_, verdict) = self._open(shots, conditions)
-        snr_db, exchanges = conditions.snr_db, []
-        for seen, one in zip(shots, openings, strict=True):
-            link, handshake = one.air.data, one.handshake
-            feedback = if_keyed(self.server.answer(verdict, one.server_rings).to(seen.images.device), handshake)
-            removed, sent, picture = self.device.transmit(
-                seen, carry(link, "feedback", feedback, snr_db), one.device_rings
-            )
-            messages = {"report": one.report, "feedback": feedback, "picture": if_keyed(picture, handshake)}
-            heard = self.server.decrypt(carry(link, "picture", messages["picture"], snr_db), one.server_rings)
-            removed = removed | ~handshake.agreed.to(removed.device)[:, None, None]
-            # Even a cleared picture has a hole if its feedback was lost, so the server looks in all that were sent.
-            received = erased_unless_keyed(heard, handshake)
-            exchanges.append(
-                Exchange(one.air, handshake, messages, sent, removed, received, handshake.agreed, one.captions)
-            )
-        return Frame(exchanges, verdict)
+        """Steps 1 to 3."""
+        openings = [self._report(seen, sender, conditions) for sender, seen in enumerate(shots)]
+        verdict = self._decide(openings, conditions.snr_db)[-1]
+        pairs = zip(shots, openings, strict=True)
+        return Frame([self._send_picture(seen, one, verdict, conditions.snr_db) for seen, one in pairs], verdict)

@@ -11,7 +11,7 @@ from models.text_codec import TextCodec
 from models.text_layers import SENDERS
 from sim.data.views import REFERENCES_PER_IDENTITY
 from sim.protocol.conditions import Air
-from sim.protocol.keys import raw_handshake
+from sim.schemes.paper.text_link import encrypted_text
 from sim.support.progress import track
 
 # A miss sends the object unmasked, and a few dozen identities cannot show the rare ones. So the public threshold
@@ -31,9 +31,11 @@ def _rehearse(
     senders = torch.arange(len(texts), device=written.device) % SENDERS
     for snr_db in track(Threshold.SNRS_DB, "Calibrating"):
         air = Air.draw("awgn", len(texts), derive_seed(seed, "threshold", snr_db))
-        ours, theirs = raw_handshake(air, snr_db).text_keys(written.device)
-        heard = air.data.send(codec.encoder(texts, ours, senders), snr_db)
-        decoded = codec.decoder(heard.symbols, heard.error_variance, theirs, senders)
+        symbols, server_key = encrypted_text(
+            lambda key: codec.encoder(texts, key, senders), air, snr_db, written.device
+        )
+        heard = air.data.send(symbols, snr_db)
+        decoded = codec.decoder(heard.symbols, heard.error_variance, server_key, senders)
         yield written, identifier(decoded).view_as(written)
 
 

@@ -14,12 +14,12 @@ from models.store import load_trainable_state, trainable_state
 from sim.blocks.choices import OUR_RECOVERER
 from sim.blocks.toolkit import Toolkit
 from sim.data.database import Database
+from sim.schemes.setup import SAMPLING_STEPS
 from sim.support.cache import Tensors
 from sim.support.fitting import Loss, Schedule, fit
 from sim.support.hashes import fingerprint
 
 VERSION = 2  # Raise it with any change to fine-tuning, so that cached models are remade.
-SAMPLING_STEPS = 1  # One step paints the mean guess, with which the server and Eve each score best in PSNR and LPIPS.
 _STEPS_PER_IDENTITY, _LEARNING_RATE, _BATCH = 12, 3e-4, 8
 _STAND_IN_DISTORTION = 0.1
 _LATENT_STEPS_PER_IDENTITY, _LATENT_LEARNING_RATE = 200, 1e-6  # The learning rate is the paper's.
@@ -33,24 +33,17 @@ class FineTuned:
     losses: torch.Tensor
 
 
-def public_recoverer(toolkit: Toolkit, name: str = OUR_RECOVERER) -> Recoverer:
-    """The model as anyone can get it."""
-    if name == OUR_RECOVERER:
-        return DiffusionRecoverer(toolkit.networks.denoiser(), toolkit.networks.prompts, SAMPLING_STEPS)
-    return LatentRecoverer(LatentDiffusion(name).to(toolkit.device).eval())
-
-
-def _own_loss(denoiser: Denoiser, database: Database, toolkit: Toolkit) -> Loss:
+def _portrait_loss(denoiser: Denoiser, database: Database, toolkit: Toolkit) -> Loss:
     """Each reference is painted from its caption, and from a portrait made of the identity's other references."""
     plates = [entry.plates().to(toolkit.device) for entry in database]
     texts = [toolkit.networks.prompts(entry.captions) for entry in database]
 
     def example(identity: int) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         target, *others = torch.randperm(len(plates[identity])).tolist()
-        sitters = plates[identity][others or [target]]
+        other_views = plates[identity][others or [target]]
         if not others:  # A portrait of the target itself would teach copying, so it stands in for another view.
-            sitters = distorted(sitters, distortions(sitters, _STAND_IN_DISTORTION))
-        return plates[identity][target], portrait(likeness(sitters)), texts[identity][(others or [target])[0]]
+            other_views = distorted(other_views, distortions(other_views, _STAND_IN_DISTORTION))
+        return plates[identity][target], portrait(likeness(other_views)), texts[identity][(others or [target])[0]]
 
     def loss(seed: int) -> torch.Tensor:
         examples = map(example, torch.randint(len(database), (_BATCH,)).tolist())
@@ -80,15 +73,14 @@ def _latent_loss(model: LatentDiffusion, database: Database, device: torch.devic
     return loss
 
 
-def fine_tune(
-    database: Database, toolkit: Toolkit, seed: int, name: str = OUR_RECOVERER, steps: int | None = None
-) -> FineTuned:
-    """Train, or recall, the server's copy of the model `name`. By default the steps grow with the database."""
+def fine_tune(database: Database, toolkit: Toolkit, seed: int, steps: int | None = None) -> FineTuned:
+    """Train, or recall, the server's copy of the chosen recoverer. By default the steps grow with the database."""
+    name = toolkit.choices.model("recoverer")
     model: nn.Module
     if name == OUR_RECOVERER:
         model = denoiser = toolkit.networks.denoiser()
         usual, rate, origin = _STEPS_PER_IDENTITY, _LEARNING_RATE, toolkit.networks.store.sha256("denoiser")
-        loss = _own_loss(denoiser, database, toolkit)
+        loss = _portrait_loss(denoiser, database, toolkit)
         recoverer: Recoverer = DiffusionRecoverer(
             denoiser,
             toolkit.networks.prompts,

@@ -8,6 +8,7 @@ import torch
 from channels import Reception
 from models.identifier import Identifier, Threshold, match_scores
 from models.text_codec import TextDecoder
+from sim.protocol.outage import below_snr
 from sim.protocol.verdict import CLEAR, PROTECT, Verdict
 
 
@@ -36,13 +37,14 @@ class Server:
         senders = torch.arange(len(symbols), device=symbols.device) // scenes
         texts = self.text_decoder(symbols, error_variance, torch.cat(list(keys)).to(symbols.device), senders)
         captions = [texts[start : start + scenes] for start in range(0, len(texts), scenes)]
-        each, doubt = self._scores(captions), error_variance.view(len(reports), scenes, -1)
-        outage = (1 / doubt - 1).mean(2) < 0.999 * 10 ** (min_snr_db / 10)
+        each = self._scores(captions)
+        error_variance = error_variance.view(len(reports), scenes, -1)
+        outage = below_snr(error_variance, min_snr_db)
 
         def verdict(devices: int) -> Verdict:
             score, identities = each[:devices].mean(0).max(1)
-            # At this SNR, awgn leaves as much doubt.
-            snrs_db = 10 * (1 / doubt[:devices].mean((0, 2)) - 1).clamp(min=1e-6).log10()
+            # The SNR at which awgn would leave the same error variance.
+            snrs_db = 10 * (1 / error_variance[:devices].mean((0, 2)) - 1).clamp(min=1e-6).log10()
             private = outage[:devices].any(0) | (score >= self.threshold(devices, snrs_db))
             return Verdict(captions[:devices], identities, score, torch.where(private, PROTECT, CLEAR))
 

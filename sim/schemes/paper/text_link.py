@@ -1,6 +1,6 @@
-"""Captions through the `paper` text transceiver, with no pictures."""
+"""Sentences through the paper's text transceiver, with no pictures: for training, calibration and Fig. 9."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -8,13 +8,26 @@ import torch
 from channels import Reception
 from models.text_codec import TextCodec
 from sim.protocol.conditions import Air, Conditions
-from sim.protocol.frame import TIMES_S, carry
+from sim.protocol.exchange import TIMES_S, carry
 from sim.protocol.keys import raw_handshake
 
 
+def encrypted_text(
+    encode: Callable[[torch.Tensor], torch.Tensor], air: Air, snr_db: float, place: torch.device, encrypted: bool = True
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Probe, then `encode` under the device's keys. It returns those symbols and the server's keys [scenes, bits].
+
+    If not `encrypted`, every key is the public one of all ones.
+    """
+    handshake = raw_handshake(air, snr_db)
+    keys = torch.stack([handshake.device, handshake.server]).to(place)
+    device_key, server_key = keys if encrypted else torch.ones_like(keys)
+    return encode(device_key), server_key
+
+
 @dataclass(frozen=True)
-class Reports:
-    """One device's reports at the server, with the server's keys; and at Eve."""
+class SentCaptions:
+    """One device's captions as `heard` at the server, with the server's `key`; and as `overheard` by Eve."""
 
     heard: Reception
     key: torch.Tensor
@@ -23,11 +36,11 @@ class Reports:
 
 def send_captions(
     codec: TextCodec, texts: Sequence[str], sender: int, conditions: Conditions, encrypted: bool = True
-) -> Reports:
-    """If not `encrypted`, every key is the public all-ones one."""
-    place, snr_db = codec.encoder.t5.device, conditions.snr_db
+) -> SentCaptions:
+    """Send `texts` from device number `sender`, as the reports of a frame."""
+    place = codec.encoder.t5.device
+    snr_db = conditions.snr_db
     air = Air.draw(conditions.channel, len(texts), conditions.seed, conditions.radio, sender, place)
-    ours, theirs = raw_handshake(air, snr_db).text_keys(place, encrypted)
-    symbols = codec.encoder(texts, ours, sender)
+    symbols, key = encrypted_text(lambda key: codec.encoder(texts, key, sender), air, snr_db, place, encrypted)
     overheard = air.data.overhear(symbols, snr_db, "report", TIMES_S["report"], conditions.eve_snr_db)
-    return Reports(carry(air.data, "report", symbols, snr_db), theirs, overheard)
+    return SentCaptions(carry(air.data, "report", symbols, snr_db), key, overheard)

@@ -1,51 +1,28 @@
 """The results of finished tasks, as data that holds no code, and the folder that keeps them until a run ends."""
 
-import json
+import io
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load, save
 
-from sim.support.cache import Cache, Tensors
+from sim.support.cache import Cache
 
-_CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "dict": dict}
-
-
-def _describe(value: Any, tensors: Tensors) -> Any:
-    if isinstance(value, torch.Tensor):
-        name = str(len(tensors))
-        tensors[name] = value.detach().cpu().clone(memory_format=torch.contiguous_format)
-        return ["tensor", name]
-    for name, container in _CONTAINERS.items():
-        if isinstance(value, container):
-            return [name, [_describe(item, tensors) for item in (value.items() if isinstance(value, dict) else value)]]
-    if isinstance(value, np.generic):
-        return value.item()
-    if value is None or isinstance(value, int | float | str):
-        return value
-    raise TypeError(f"a task returns numbers, text and tensors in lists, tuples and dicts, not {type(value).__name__}")
-
-
-def _rebuild(description: Any, tensors: Tensors) -> Any:
-    if not isinstance(description, list):
-        return description
-    kind, content = description
-    return tensors[content] if kind == "tensor" else _CONTAINERS[kind](_rebuild(item, tensors) for item in content)
+# A result may hold NumPy's numbers, which are rebuilt by this function from one of these types.
+_NUMPY = [np.float64(0).__reduce__()[0], np.dtype, *(type(np.dtype(code)) for code in "?lfd")]
 
 
 def pack(value: Any) -> bytes:
-    """Numbers, text, None and tensors, in any nest of lists, tuples and dicts, as one safetensors file."""
-    tensors: Tensors = {}
-    outline = bytearray(json.dumps(_describe(value, tensors)).encode())
-    return save({**tensors, "outline": torch.frombuffer(outline, dtype=torch.uint8)})
+    """Numbers, text, None and tensors, in any nest of lists, tuples and dicts."""
+    torch.save(value, content := io.BytesIO())
+    return content.getvalue()
 
 
 def unpack(content: bytes) -> Any:
-    """The inverse of `pack`, with tensors on the CPU."""
-    tensors = load(content)
-    return _rebuild(json.loads(tensors["outline"].numpy().tobytes()), tensors)
+    """The inverse of `pack`, with tensors on the CPU. It refuses anything that would run code."""
+    with torch.serialization.safe_globals(_NUMPY):  # type: ignore[arg-type]
+        return torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
 
 
 class Journal:

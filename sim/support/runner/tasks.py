@@ -1,7 +1,7 @@
 """The one way that sweeps run: in process or on a cluster, with results in task order, saved as they come.
 
 A job is a picklable callable. Each worker receives it once and keeps it, so it may build and cache what it needs on
-its first call. Its result must depend on the task alone, and be plain data (see `runner_journal.pack`).
+its first call. Its result must depend on the task alone, and be plain data (see `journal.pack`).
 """
 
 import time
