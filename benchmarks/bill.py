@@ -28,7 +28,8 @@ class Command(QualitySettings):
 
     def measure(self, run: "Run") -> None:
         study = self.study()
-        schemes, rows = study.schemes(self.scheme), []
+        schemes = study.schemes(self.scheme)
+        rows = []
         for key in ("secret", "exposed"):
             sweep = study.quality(schemes, self.frames, attacks=True, key_exposed=key == "exposed")
             with run.sweep() as runner:

@@ -58,7 +58,8 @@ class Command(SweepSettings):
         from channels.backend import BACKEND
         from sim.sweeps.codec import codec_sweep
 
-        (codec, title, weights), images = self._codec(), self._images()
+        (codec, title, weights) = self._codec()
+        images = self._images()
         with run.sweep() as runner:
             rows = codec_sweep(
                 codec,
@@ -83,7 +84,8 @@ class Command(SweepSettings):
 
         if self.codec:
             return load_class(self.codec, ImageCodec)(), self.codec, {}
-        store, name = open_weights(self.weights), "image_codec" if self.scheme == "paper" else "baseline_codec"
+        store = open_weights(self.weights)
+        name = "image_codec" if self.scheme == "paper" else "baseline_codec"
         return store.load(name, DeepJscc()), f"DeepJSCC ({self.scheme}) at 1/48", {name: store.sha256(name)}
 
     def _images(self) -> Sequence["torch.Tensor | Path"]:

@@ -16,7 +16,9 @@ import torch.nn.functional as F
 from torch import nn
 
 MODELS = ("semveil", "bourtsoulatze2019", "tung2022_q", "tung2022_q2")
-_BATCH, _SIDE, _CHECKS = 16, 128, 10
+_BATCH = 16
+_SIDE = 128
+_CHECKS = 10
 
 
 class _Kaira(nn.Module):
@@ -37,7 +39,9 @@ class _Kaira(nn.Module):
             "tung2022_q": (later.Tung2022DeepJSCCQEncoder, later.Tung2022DeepJSCCQDecoder, (64, 32), 16),
             "tung2022_q2": (later.Tung2022DeepJSCCQ2Encoder, later.Tung2022DeepJSCCQ2Decoder, (64, 2), 4),
         }[name]
-        self.encoder, self.decoder, self._snr_db = encoder(*widths), decoder(*widths), snr_db
+        self.encoder = encoder(*widths)
+        self.decoder = decoder(*widths)
+        self._snr_db = snr_db
         # Channels-last is faster, but PyTorch crashes on it in the residual blocks of the later models.
         self._layout = torch.channels_last if name == "bourtsoulatze2019" else torch.contiguous_format
         self.to(memory_format=self._layout)  # type: ignore[call-overload]
@@ -83,8 +87,11 @@ def _entrant(name: str, snr_db: float) -> tuple[Any, Callable[[torch.Tensor, flo
 def race(data: dict[str, Any], name: str, seconds: float, snr_db: float, seed: int) -> list[tuple[float, list[float]]]:
     """At each tenth of the time: the seconds spent, and each test image's PSNR."""
     torch.manual_seed(seed)
-    (codec, step), pool, variance = _entrant(name, snr_db), data["training"], 10 ** (-snr_db / 10)
-    rng, spent = torch.Generator().manual_seed(seed), 0.0
+    (codec, step) = _entrant(name, snr_db)
+    pool = data["training"]
+    variance = 10 ** (-snr_db / 10)
+    rng = torch.Generator().manual_seed(seed)
+    spent = 0.0
 
     def through(images: torch.Tensor) -> torch.Tensor:
         symbols = codec.encode(images)

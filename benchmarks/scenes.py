@@ -83,7 +83,8 @@ class SceneSettings(EveSettings, Choices):
 
         keyed = any(listing(name).needs.key != "none" for name in self.scheme)
         keys = {name: key_channel(name) for name in self.channel if keyed}
-        enrolled, masks = [subject.name for subject in study.population.private], study.population.masks
+        enrolled = [subject.name for subject in study.population.private]
+        masks = study.population.masks
         source = "rendered" if self.data is None else f"from {self.data.resolve().name}"
         note = f"{len(enrolled)} identities {source}; held-out views; masks {masks}; {intervals}. "
         note += "".join(

@@ -17,7 +17,8 @@ class PatchCodec(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.encoder, self.decoder = nn.Conv2d(3, 8, 8, stride=8), nn.ConvTranspose2d(8, 3, 8, stride=8)
+        self.encoder = nn.Conv2d(3, 8, 8, stride=8)
+        self.decoder = nn.ConvTranspose2d(8, 3, 8, stride=8)
 
     def encode(self, images: torch.Tensor) -> torch.Tensor:
         padded = F.pad(images - 0.5, (0, -images.shape[3] % 8, 0, -images.shape[2] % 8))
@@ -30,7 +31,9 @@ class PatchCodec(nn.Module):
 
 if __name__ == "__main__":
     torch.manual_seed(0)
-    codec, channel, scores = PatchCodec(), make_channel("tdl-a"), []
+    codec = PatchCodec()
+    channel = make_channel("tdl-a")
+    scores = []
     optimizer = torch.optim.Adam(codec.parameters(), 0.01)
     for step in range(150):
         images = F.interpolate(torch.rand(16, 3, 4, 4), 32, mode="bilinear")

@@ -16,11 +16,9 @@ class _Map(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.straight, self.hidden, self.bent = (
-            nn.Linear(inputs, outputs),
-            nn.Linear(inputs, 32),
-            nn.Linear(32, outputs),
-        )
+        self.straight = nn.Linear(inputs, outputs)
+        self.hidden = nn.Linear(inputs, 32)
+        self.bent = nn.Linear(32, outputs)
         nn.init.zeros_(self.bent.weight)
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
@@ -32,13 +30,15 @@ class Conditional(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.mean, self.log_variance = _Map(width, width), nn.Parameter(torch.zeros(width))
+        self.mean = _Map(width, width)
+        self.log_variance = nn.Parameter(torch.zeros(width))
         nn.init.zeros_(self.mean.straight.weight)
 
     def forward(self, u: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
         """log q(v[j] | u[i]) for every i and j, from [count, width] each."""
         scale = (-0.5 * self.log_variance).exp()
-        mean, value = self.mean(u) * scale, v * scale
+        mean = self.mean(u) * scale
+        value = v * scale
         distance = mean.square().sum(1, keepdim=True) - 2 * mean @ value.T + value.square().sum(1)
         return -0.5 * (distance + (self.log_variance + math.log(2 * math.pi)).sum())
 
@@ -90,7 +90,8 @@ class Whitener(nn.Module):
         super().__init__()
         _, spreads, directions = torch.linalg.svd(samples - samples.mean(0), full_matrices=False)
         scale = (spreads[:width] / len(samples) ** 0.5).clamp(min=1e-6)
-        self.centre, self.basis = nn.Buffer(samples.mean(0)), nn.Buffer(directions[:width].T / scale)
+        self.centre = nn.Buffer(samples.mean(0))
+        self.basis = nn.Buffer(directions[:width].T / scale)
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         return (values - self.centre) @ self.basis

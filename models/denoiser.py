@@ -78,7 +78,8 @@ class Denoiser(nn.Module):
 
     def forward(self, noisy: torch.Tensor, timesteps: torch.Tensor, guidance: Guidance) -> torch.Tensor:
         """The estimate of the clean picture."""
-        likenesses, around = guidance.likenesses, guidance.background * (1 - guidance.hole)
+        likenesses = guidance.likenesses
+        around = guidance.background * (1 - guidance.hole)
         layers = torch.cat([noisy, around, guidance.mask, guidance.hole, likenesses.flatten(1, 2)], 1)
         patches = F.pixel_unshuffle(layers, _PATCH).contiguous(memory_format=torch.channels_last)
         summary = torch.cat([F.normalize(guidance.text.sum(1)) * 12, 8 * likenesses.mean((1, 3, 4))], 1)

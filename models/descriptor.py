@@ -14,17 +14,22 @@ from models.crops import Window
 from models.hub import load_network
 from models.precision import fast_dtype
 
-_SIGN_BYTES, _COLOUR_BYTES, _SHADES, _SHADE_LEVELS = 48, 32, 24, 12
+_SIGN_BYTES = 48
+_COLOUR_BYTES = 32
+_SHADES = 24
+_SHADE_LEVELS = 12
 DESCRIPTOR_BYTES = _SIGN_BYTES + _COLOUR_BYTES + 2 * _SHADES
 CUE_WIDTHS = (8 * _SIGN_BYTES, 2 * _COLOUR_BYTES, 2**11)  # The parts of `descriptor_features`.
 _SIDE = 140
 _WEIGHTS = (0.4, 0.42, 0.18)  # Of signs, colours and shades. Shades tell look-alikes apart, but change with the light.
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), 0.226
+_MEAN = (0.485, 0.456, 0.406)
+_DEVIATION = 0.226
 
 
 def _colours(plates: torch.Tensor) -> np.ndarray:
     """The histogram in four bits a bin, once most of the difference between bright and dim light is taken out."""
-    colours, inside = plates[:, :3], plates[:, 3:] ** 4
+    colours = plates[:, :3]
+    inside = plates[:, 3:] ** 4
     brightness = (colours.amax(1, keepdim=True) * inside).sum((2, 3), True) / inside.sum((2, 3), True).clamp(min=1e-6)
     evened = (colours * (0.55 / brightness.clamp(min=0.02)) ** 0.7).clamp(0, 1)
     levels = (15 * colour_histogram(torch.cat([evened, inside], 1)[..., ::2, ::2])).round().byte().cpu().numpy()
@@ -70,7 +75,8 @@ def descriptor_features(descriptors: Sequence[bytes]) -> torch.Tensor:
     """Unit vectors, whose products say how alike two objects look."""
     raw = np.frombuffer(b"".join(descriptors), np.uint8).reshape(-1, DESCRIPTOR_BYTES)
     signs, colours, packed = np.split(raw, [_SIGN_BYTES, _SIGN_BYTES + _COLOUR_BYTES], 1)
-    fullest, shades = packed.copy().view("<u2"), np.zeros((len(raw), CUE_WIDTHS[2]))
+    fullest = packed.copy().view("<u2")
+    shades = np.zeros((len(raw), CUE_WIDTHS[2]))
     np.put_along_axis(shades, fullest >> 5, fullest & 31, 1)
     parts = (np.unpackbits(signs, axis=1) - 0.5, np.concatenate([colours >> 4, colours & 15], 1), shades)
     return torch.cat(

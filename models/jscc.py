@@ -16,7 +16,8 @@ from models.tiles import in_tiles
 
 PATCH = 16
 SYMBOLS_PER_PATCH = PATCH * PATCH * 3 // 48
-_FINE, _COARSE = 80, 128
+_FINE = 80
+_COARSE = 128
 _REACH_PATCHES = 6  # Neither half looks further.
 
 
@@ -106,7 +107,8 @@ class DeepJscc(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.encoder, self.decoder = ImageEncoder(), ImageDecoder()
+        self.encoder = ImageEncoder()
+        self.decoder = ImageDecoder()
 
     def encode(self, images: torch.Tensor) -> torch.Tensor:
         return self.encoder(images)

@@ -44,8 +44,10 @@ class LatentDiffusion(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
         pipeline = _load_pipeline(name)
-        self.unet, self.tokenizer = pipeline.unet.requires_grad_(True), pipeline.tokenizer
-        self.vae, self.text_encoder = pipeline.vae.requires_grad_(False), pipeline.text_encoder.requires_grad_(False)
+        self.unet = pipeline.unet.requires_grad_(True)
+        self.tokenizer = pipeline.tokenizer
+        self.vae = pipeline.vae.requires_grad_(False)
+        self.text_encoder = pipeline.text_encoder.requires_grad_(False)
         self.scheduler = diffusers.DDIMScheduler.from_config(
             pipeline.scheduler.config, clip_sample=False, timestep_spacing="trailing"
         )
@@ -107,7 +109,8 @@ class LatentRecoverer:
     def __init__(self, model: LatentDiffusion, steps: int = 50, guidance_scale: float = 7.5) -> None:
         if not 1 <= steps <= len(model.scheduler):
             raise ValueError(f"sampling takes from 1 to {len(model.scheduler):,} steps, not {steps}")
-        self._model, self._guidance_scale = model, guidance_scale
+        self._model = model
+        self._guidance_scale = guidance_scale
         self._scheduler = copy.deepcopy(model.scheduler)
         self._scheduler.set_timesteps(steps)
         self._timesteps = self._scheduler.timesteps[:steps]  # Rounding gives some counts one more, at timestep -1.

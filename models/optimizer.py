@@ -28,7 +28,8 @@ class Optimizer:
         average: Callable[[torch.Tensor], torch.Tensor] | None = None,
     ) -> None:
         self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
-        self._learning_rate, self._average = learning_rate, average
+        self._learning_rate = learning_rate
+        self._average = average
         self._matrices, others = [], []
         for parameter in self._parameters:
             if parameter.ndim == 4:

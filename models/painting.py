@@ -52,7 +52,8 @@ def painting_loss(
     denoiser: Denoiser, plates: torch.Tensor, removed: torch.Tensor, likenesses: torch.Tensor, text: torch.Tensor
 ) -> torch.Tensor:
     """The error, in colours and in edges, of painting `plates` where `removed` [count, 1, ...] was cut out of them."""
-    clean, mask = 2 * plates[:, :3] - 1, _roughened(removed)
+    clean = 2 * plates[:, :3] - 1
+    mask = _roughened(removed)
     hole = grown(torch.maximum(mask, plates[:, 3:]), 2)
     guidance = Guidance(_as_received(clean, hole), mask, hole, arrange(likenesses, mask), text)
     level = (torch.rand(len(clean), device=clean.device) / (1 - _PURE_NOISE_SHARE)).clamp(max=1) ** 0.7

@@ -115,7 +115,8 @@ class LpipsAgainst:
     """
 
     def __init__(self, metric: lpips.LPIPS, originals: torch.Tensor) -> None:
-        self._metric, self._originals = metric, originals
+        self._metric = metric
+        self._originals = originals
         self._batch = max(1, _BATCH_PIXELS // originals[0, 0].numel())
         self._net = _fast_trunk(metric.net, originals.device)
         self._features = [

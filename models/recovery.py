@@ -41,7 +41,9 @@ class DiffusionRecoverer:
         steps: int,
         gallery: Likenesses | None = None,
     ) -> None:
-        self.denoiser, self._prompts, self._gallery = denoiser, prompts, gallery
+        self.denoiser = denoiser
+        self._prompts = prompts
+        self._gallery = gallery
         self._scheduler = make_scheduler()
         self._scheduler.set_timesteps(steps)
 
@@ -53,7 +55,8 @@ class DiffusionRecoverer:
         identities: torch.Tensor | None,
         generator: torch.Generator,
     ) -> torch.Tensor:
-        windows, holes = [Window.around(mask) for mask in masks], dilate(masks, FRINGE_PIXELS)[:, None]
+        windows = [Window.around(mask) for mask in masks]
+        holes = dilate(masks, FRINGE_PIXELS)[:, None]
         layers = torch.cat([2 * images - 1, masks[:, None], holes], 1)
         canvas = torch.stack([window.cut(item, CANVAS) for window, item in zip(windows, layers, strict=True)])
         background, mask, hole = canvas.split([3, 1, 1], 1)

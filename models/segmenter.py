@@ -45,7 +45,8 @@ def _merged(logits: torch.Tensor, confidence: torch.Tensor, region: Region) -> t
     """The log-odds of a union of proposals [count, side, side]: the best fit to the core, and every part in reach."""
     masks = logits > 0
     extent, core = _resized(torch.stack(region), logits.shape[-1])
-    extent, core = extent > 0.3, core > 0.5
+    extent = extent > 0.3
+    core = core > 0.5
     stability = (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clamp(min=1)
     inside = (masks & extent).sum((1, 2)) > _INSIDE * masks.sum((1, 2))
     chosen = inside & (confidence > _CONFIDENT) & (stability > _STABLE)

@@ -91,7 +91,8 @@ class WeightStore:
 
     def tensors(self, name: str) -> dict[str, torch.Tensor]:
         """The tensors of one file, checked against its hash."""
-        expected, path = self.sha256(name), self.path(name)
+        expected = self.sha256(name)
+        path = self.path(name)
         content = self._read(path)
         if hashlib.sha256(content).hexdigest() != expected:
             raise self.fault(path, "is corrupt (its hash differs from the manifest's)")

@@ -26,9 +26,13 @@ _BATCH = 96
 
 def _rectify(layers: Any, pick: torch.Tensor, combine: torch.Tensor, bias: float) -> None:
     """Make the first outputs of an `mlp` a `combine`d mix of the positive and negative parts of `pick`ed inputs."""
-    first, last, parts = layers[0], layers[2], len(pick)
-    first.weight[: 2 * parts], first.bias[: 2 * parts] = torch.cat([pick, -pick]), 0.0
-    last.weight.zero_()[:parts, : 2 * parts], last.bias[:parts] = combine, bias
+    first = layers[0]
+    last = layers[2]
+    parts = len(pick)
+    first.weight[: 2 * parts] = torch.cat([pick, -pick])
+    first.bias[: 2 * parts] = 0.0
+    last.weight.zero_()[:parts, : 2 * parts] = combine
+    last.bias[:parts] = bias
 
 
 def _t5() -> Any:
@@ -119,7 +123,8 @@ class TextCodec(nn.Module):
 
     def __init__(self, key_bits: int) -> None:
         super().__init__()
-        self.encoder, self.decoder = TextEncoder(key_bits), TextDecoder(key_bits)
+        self.encoder = TextEncoder(key_bits)
+        self.decoder = TextDecoder(key_bits)
 
     @torch.no_grad()
     def start_with_sign_flips(self) -> None:
@@ -128,7 +133,8 @@ class TextCodec(nn.Module):
         From random weights Algorithm 1 only learns to ignore the key. The paper's layers can do better, because
         |f + c k| - c = f k for a key bit k of +1 or -1 and a large enough c. Training is free to leave this start.
         """
-        reader, parts = self.decoder.reader, 2 * SYMBOLS_PER_TOKEN
+        reader = self.decoder.reader
+        parts = 2 * SYMBOLS_PER_TOKEN
         assert reader.decryptor is not None
         identity = torch.eye(parts, WIDTH)
         for mixer in (self.encoder.encryptor, reader.decryptor):

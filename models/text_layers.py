@@ -9,7 +9,8 @@ from models.symbols import received_features
 TOKENS = 24  # Every message has this many, padding included, so that no length reaches a receiver for free.
 SYMBOLS_PER_TOKEN = 16
 SENDERS = 3  # Each device has a small head of its own on the shared backbone. A fourth reuses the first one's.
-WIDTH, _CODE = 48, 64
+WIDTH = 48
+_CODE = 64
 _GUESSES = 4
 
 
@@ -38,7 +39,8 @@ class KeyMixer(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, key_bits: int) -> None:
         super().__init__()
-        self.tokens, self.key = nn.Linear(inputs, outputs), nn.Linear(key_bits, TOKENS * outputs, bias=False)
+        self.tokens = nn.Linear(inputs, outputs)
+        self.key = nn.Linear(key_bits, TOKENS * outputs, bias=False)
 
     def forward(self, features: torch.Tensor, key: torch.Tensor) -> torch.Tensor:
         return self.tokens(features) + self.key(2.0 * key - 1).unflatten(-1, (TOKENS, -1))
@@ -79,7 +81,8 @@ class TokenReader(nn.Module):
         self, symbols: torch.Tensor, error_variance: torch.Tensor, key: torch.Tensor | None, senders: torch.Tensor | int
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """The best few logits at each position, and their token ids. The whole vocabulary is scored in small parts."""
-        codes, read = self.codebook(self.embeddings), self._read(symbols, error_variance, key, senders)
+        codes = self.codebook(self.embeddings)
+        read = self._read(symbols, error_variance, key, senders)
         scores, ids = zip(
             *(F.linear(part, codes, self.log_prior).topk(_GUESSES) for part in read.split(4)), strict=True
         )

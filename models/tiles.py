@@ -22,7 +22,8 @@ def in_tiles(
 
     def spans(start: int) -> tuple[slice, slice, slice]:
         """Along one axis: what the network reads, the part of its output that is kept, and where that goes."""
-        first, stop = max(0, start - reach), start + _TILE_CELLS
+        first = max(0, start - reach)
+        stop = start + _TILE_CELLS
         read = slice(first * cell_in, (stop + reach) * cell_in)
         return (
             read,

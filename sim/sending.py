@@ -39,7 +39,8 @@ class Outcome:
 
 
 def _device_record(photo: Path, seen: Shots, delivery: Delivery, conditions: Conditions) -> dict[str, Any]:
-    exchange, keys = delivery.exchange, delivery.exchange.handshake
+    exchange = delivery.exchange
+    keys = delivery.exchange.handshake
     held_back = "nothing" if not exchange.removed.any() else "everything" if exchange.removed.all() else "object"
     return {
         "image": photo.name,
@@ -81,7 +82,8 @@ def send_scene(
 
     The frame's seed also depends on the images, so two scenes never meet the same fading, or the same key.
     """
-    photos, conditions = with_masks([Path(image) for image in images]), conditions or Conditions()
+    photos = with_masks([Path(image) for image in images])
+    conditions = conditions or Conditions()
     if not 1 <= len(photos) <= MAX_DEVICES:
         raise ValueError(f"a scene takes 1 to {MAX_DEVICES} images, not {len(photos)}")
     if not database:
@@ -94,7 +96,8 @@ def send_scene(
     frame = conditions.frame(scene, scheme, toolkit.choices, [(entry.name, entry.captions) for entry in database])
     deliveries = run(schemes.prepare(shots)[scheme], shots, frame)
 
-    verdict, names = deliveries[0].verdict, {NOBODY: None} | {index: entry.name for index, entry in enumerate(database)}
+    verdict = deliveries[0].verdict
+    names = {NOBODY: None} | {index: entry.name for index, entry in enumerate(database)}
     devices = [
         _device_record(photo.image, seen, delivery, frame)
         for photo, seen, delivery in zip(photos, shots, deliveries, strict=True)

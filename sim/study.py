@@ -53,7 +53,8 @@ class Study:
         devices: int = DEVICES,
     ) -> "Study":
         """On renders, or on the folder `data`. Detection and the audit need `others`, which are not enrolled."""
-        toolkit, conditions = toolkit or Toolkit(), conditions or Conditions()
+        toolkit = toolkit or Toolkit()
+        conditions = conditions or Conditions()
         toolkit = toolkit.caching_in(cache_for(data))
         settings = (identities, toolkit.choices.scene_size(size), conditions.seed, others)
         if data is None:

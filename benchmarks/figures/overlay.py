@@ -23,7 +23,8 @@ def overlay_figure(tables: Mapping[str, pd.DataFrame], axes_columns: list[str]) 
     if table["metric"].isin(_SHOWN).any():
         table = table[table["metric"].isin(_SHOWN)]
     split = [name for name in _PANELS if name in table.columns]
-    groups, styles = table.groupby(split, sort=False), dict(zip(tables, cycle(("-", "--", ":", "-."))))
+    groups = table.groupby(split, sort=False)
+    styles = dict(zip(tables, cycle(("-", "--", ":", "-."))))
     figure, grid = panels(groups.ngroups, 1)
     figure.set_figwidth(8)
     for (axes,), (title, rows) in zip(grid, groups, strict=True):

@@ -23,6 +23,7 @@ def claim_rows(tables: Mapping[str, pd.DataFrame]) -> list[Row]:
             tested = (estimate.ci_low, estimate.ci_high) if part.holds in (positive, negative) else (estimate.value,)
             verdict = "reproduced" if all(map(part.holds, tested)) else "not reproduced"
         except UntestableError:
-            estimate, verdict = Estimate(math.nan, math.nan, math.nan, 0), "not testable here"
+            estimate = Estimate(math.nan, math.nan, math.nan, 0)
+            verdict = "not testable here"
         rows.append(estimate.row(part.metric, claim=part.claim, paper=part.paper, verdict=verdict))
     return rows

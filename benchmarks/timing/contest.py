@@ -55,7 +55,8 @@ def speed_rows(cases: Sequence[str], repeats: int, seed: int, device: torch.devi
         contest: Contest = import_module(f"benchmarks.timing.cases.{case}").prepare(seed, device)
         measured = []
         for _ in range(repeats):
-            (ours, our_rate), (theirs, their_rate) = contest.ours.timed(), contest.theirs.timed()
+            (ours, our_rate) = contest.ours.timed()
+            (theirs, their_rate) = contest.theirs.timed()
             contest.check(ours, theirs)
             measured.append((our_rate / their_rate, our_rate, their_rate))
         metrics = ("speedup", f"{contest.unit}_per_second", f"baseline_{contest.unit}_per_second")

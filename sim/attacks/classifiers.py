@@ -11,7 +11,8 @@ from sim.protocol.intercept import Eavesdropper, Intercept
 
 _BLOCKS = (4, 16, 64, 256)
 _LAGS = (1, 2, 16)
-_TOKEN_SYMBOLS, _KEY_SYMBOLS = 16, 256
+_TOKEN_SYMBOLS = 16
+_KEY_SYMBOLS = 256
 _LEAST_VARIANCE = 1e-6  # Rounding errors are the simulator's, not the scheme's.
 
 Features = Callable[[Intercept, Eavesdropper], list[torch.Tensor]]
@@ -51,7 +52,8 @@ def cancelled(intercept: Intercept, eve: Eavesdropper) -> list[torch.Tensor]:
     """Combinations in which a key drops out, if it is an offset shared by tokens, a sign, or a repeated pattern."""
     features = []
     for message in _messages(intercept):
-        tokens, parts = _groups(message, _TOKEN_SYMBOLS), torch.view_as_real(message)
+        tokens = _groups(message, _TOKEN_SYMBOLS)
+        parts = torch.view_as_real(message)
         features += [torch.view_as_real(tokens - tokens.mean(1, keepdim=True)), parts.abs()]
         features += [parts * parts.roll(_KEY_SYMBOLS, 1), torch.view_as_real(message * message.roll(1, 1).conj())]
     return features
@@ -96,13 +98,15 @@ class Classifier:
     features: Features
 
     def learn(self, knowledge: Knowledge) -> None:
-        self._eve, self._models = knowledge.eve, {}
+        self._eve = knowledge.eve
+        self._models = {}
         for sender in {intercept.sender for intercept, _ in knowledge.practice}:
             own = [(intercept, labels) for intercept, labels in knowledge.practice if intercept.sender == sender]
             values = torch.cat([self._values(intercept) for intercept, _ in own])
             labels = torch.cat([labels for _, labels in own])
             members = F.one_hot(labels).float()
-            means, centre = members.T @ values / members.sum(0)[:, None], values.mean(0)
+            means = members.T @ values / members.sum(0)[:, None]
+            centre = values.mean(0)
             within = (values - means[labels]).square().sum(0) / (len(values) - len(means)) + _LEAST_VARIANCE
             between = (means[labels] - centre).square().sum(0) / max(len(means) - 1, 1)
             shrunk = (means - centre) * (1 - within / between.clamp(min=1e-12)).clamp(min=0)

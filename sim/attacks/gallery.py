@@ -14,7 +14,9 @@ from sim.blocks.perception import CachedDescriber
 from sim.data.database import padded
 from sim.protocol.intercept import Intercept
 
-_OUTLINE_SIDE, _BORDER, _BATCH = 24, 1, 16
+_OUTLINE_SIDE = 24
+_BORDER = 1
+_BATCH = 16
 
 
 class Surrogate:
@@ -36,7 +38,8 @@ class Descriptor:
     """Read the report's visual descriptor, where the scheme sends one, and match it with the gallery's."""
 
     def learn(self, knowledge: Knowledge) -> None:
-        self._eve, views = knowledge.eve, [view for entry in knowledge.gallery for view in entry.views]
+        self._eve = knowledge.eve
+        views = [view for entry in knowledge.gallery for view in entry.views]
         known = knowledge.describer.describe([view.image for view in views], [view.mask for view in views])
         self._known = padded(descriptor_features(known), knowledge.gallery)
 
@@ -53,7 +56,8 @@ class Silhouette:
     """Find the hole in the decoded picture, and match its outline, or its mirror image, with the gallery's masks."""
 
     def learn(self, knowledge: Knowledge) -> None:
-        self._eve, masks = knowledge.eve, [view.mask for entry in knowledge.gallery for view in entry.views]
+        self._eve = knowledge.eve
+        masks = [view.mask for entry in knowledge.gallery for view in entry.views]
         known = padded(_outlines(masks), knowledge.gallery)
         self._known = torch.cat([known, known.flip(-1)], 1).flatten(2)
 
@@ -73,7 +77,8 @@ def _focus(hole: torch.Tensor) -> torch.Tensor:
 def _looks(
     describer: Describer | CachedDescriber, pictures: Sequence[torch.Tensor], holes: Sequence[torch.Tensor]
 ) -> torch.Tensor:
-    masks, parts = [_focus(hole) for hole in holes], (slice(n, n + _BATCH) for n in range(0, len(holes), _BATCH))
+    masks = [_focus(hole) for hole in holes]
+    parts = (slice(n, n + _BATCH) for n in range(0, len(holes), _BATCH))
     return descriptor_features([item for part in parts for item in describer.describe(pictures[part], masks[part])])
 
 
@@ -81,7 +86,8 @@ class Reidentification:
     """Describe the decoded picture as a device would, and match it with the gallery's photos, whole and with a hole."""
 
     def learn(self, knowledge: Knowledge) -> None:
-        self._knowledge, views = knowledge, [view for entry in knowledge.gallery for view in entry.views]
+        self._knowledge = knowledge
+        views = [view for entry in knowledge.gallery for view in entry.views]
         whole = [(view.image, torch.zeros_like(view.mask)) for view in views]
         holed = [(cut_out(view.image[None], view.mask[None])[0], view.mask) for view in views]
         features = (_looks(knowledge.describer, *zip(*group, strict=True)) for group in (whole, holed))

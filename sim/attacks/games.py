@@ -71,7 +71,8 @@ class Games:
         private, others = self._hear(case, "test", number)
         truth = torch.arange(self.trials_per_round) % len(self.private[0].masks)
         turn = torch.arange(len(truth)) // len(self.private[0].masks) % DEVICES
-        rng, results = torch_stream(self.conditions.seed, "ties", *case, number), {}
+        rng = torch_stream(self.conditions.seed, "ties", *case, number)
+        results = {}
         for (name, hearing), attack in self._taught[case].items():
             match self.entrants[name].game:
                 case "identity":  # The devices take turns.
@@ -112,7 +113,9 @@ class Games:
 
     def _hear(self, case: Case, purpose: str, number: int) -> tuple[_Heard, _Heard]:
         """One round's intercepts of the private scenes and, if any attack needs them, of as many others."""
-        entered, scheme, groups = self.entered(case), self._scheme(case), []
+        entered = self.entered(case)
+        scheme = self._scheme(case)
+        groups = []
         needs_others = any(self.entrants[name].game == "presence" for name, _ in entered)
         for label, shots in (("private", self.private), ("others", self.others))[: 1 + needs_others]:
             order = torch.arange(self.trials_per_round) % len(shots[0].masks)
@@ -128,7 +131,9 @@ class Games:
         return groups[0], groups[1] if needs_others else {}  # type: ignore[return-value]
 
     def _teach(self, case: Case) -> dict[tuple[str, str], Attack]:
-        candidates, eve, taught = len(self.private[0].masks), self._scheme(case).eve, {}
+        candidates = len(self.private[0].masks)
+        eve = self._scheme(case).eve
+        taught = {}
         rounds = [
             self._hear(case, "practice", n) for n in range(-(-_PRACTICE_FRAMES * candidates // self.trials_per_round))
         ]

@@ -16,7 +16,8 @@ from sim.protocol.intercept import Eavesdropper, Intercept
 
 _KEY_BYTES = 32
 _BATCH_KEYS = 2048
-_MOST_DRAWS, _MOST_KEYS = 2**18, 2**16
+_MOST_DRAWS = 2**18
+_MOST_KEYS = 2**16
 _COVERED = 0.9  # The search for keys ends once this share of a batch repeats earlier ones.
 _COMPARED_SYMBOLS = 1024
 _DIRECTIONS = 4

@@ -15,9 +15,12 @@ from models.jscc import ImageCodec
 if TYPE_CHECKING:  # It would load diffusers, which `enrol` and `jscc` do not need.
     from models.recovery import Recoverer
 
-_LEAST_POWER, _MOST_POWER = 0.9, 1.02
+_LEAST_POWER = 0.9
+_MOST_POWER = 1.02
 _SILENCE, _MOST_SILENT = 1e-3, 0.02  # A symbol's power, and the share of a message that may stay below it.
-_KEY_BYTES, _TRIED_KEYS, _TRIED_SYMBOLS = 32, 1024, 1024
+_KEY_BYTES = 32
+_TRIED_KEYS = 1024
+_TRIED_SYMBOLS = 1024
 
 _passed_ciphers: set[type] = set()
 
@@ -108,7 +111,8 @@ class CheckedCipher:
 
     def _try_keys(self) -> None:
         """One message under a key, under each key that is one bit from it, and under many others."""
-        rng, name = numpy_stream(0, "tried keys"), self.inner.encrypt.__qualname__
+        rng = numpy_stream(0, "tried keys")
+        name = self.inner.encrypt.__qualname__
         first = int.from_bytes(rng.bytes(_KEY_BYTES))
         near = [(first ^ 1 << bit).to_bytes(_KEY_BYTES) for bit in reversed(range(8 * _KEY_BYTES))]
         keys = [first.to_bytes(_KEY_BYTES), *near, *(rng.bytes(_KEY_BYTES) for _ in range(_TRIED_KEYS))]
@@ -129,7 +133,8 @@ class CheckedCipher:
 
     def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
         """The estimate [count, n] of the symbols before encryption."""
-        method, shape = self.inner.decrypt, heard.symbols.shape
+        method = self.inner.decrypt
+        shape = heard.symbols.shape
         if not isinstance(plain := method(heard, keys), Reception):
             raise ValueError(f"{method.__qualname__} must return a channels.Reception, not {type(plain).__name__}")
         return Reception(

@@ -47,7 +47,9 @@ class Train:
         toolkit = Toolkit(
             choices, str(team().device).replace("cpu:0", "cpu") if team().use_distributed else self.device
         ).caching_in(cache_for(self.data))
-        photos, flags, recipe = None, [], self.recipe
+        photos = None
+        flags = []
+        recipe = self.recipe
         if self.preset == "paper" and recipe.data_scale == 1:
             recipe = replace(recipe, data_scale=(PRESETS["paper"].training_objects - 0.5) / IDENTITIES["public"])
         if choices.model("captioner") != Choices().model("captioner"):

@@ -22,7 +22,8 @@ from sim.support.files import OWNER_ONLY_FILE, atomic, naming
 from sim.support.hashes import Fingerprint
 
 FORMAT_VERSION = 2
-MAX_IDENTITIES, MAX_REFERENCES = 10_000, 100
+MAX_IDENTITIES = 10_000
+MAX_REFERENCES = 100
 _INDEX = "semveil_database"
 
 
@@ -93,7 +94,8 @@ class Writer:
 
     def add(self, name: str, references: Iterable[Reference]) -> None:
         """Append one identity."""
-        number, captions = len(self.captions), self.captions.setdefault(name, [])
+        number = len(self.captions)
+        captions = self.captions.setdefault(name, [])
         for view, reference in enumerate(references):
             captions.append(reference.caption)
             for part in (name, *reference):

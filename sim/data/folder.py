@@ -30,7 +30,9 @@ def find_pictures(folder: Path, pattern: str = "**/*") -> list[Path]:
     """The photos and masks under `folder`, in natural order. Hidden files and our commands' outputs are left out."""
     if not folder.is_dir():
         raise ValueError(f"{folder} is not a folder")
-    outputs, found, photos = cache(outputs_in), [], 0
+    outputs = cache(outputs_in)
+    found = []
+    photos = 0
     for name in glob.iglob(pattern, root_dir=folder, recursive=True):  # Unlike Path.glob, it follows links.
         path = folder / name
         if is_picture(path) and path not in outputs(path.parent):

@@ -90,7 +90,8 @@ def _decoded(file: Image.Image, longest: int | None) -> Picture:
         image = file.resize((width, height), Image.Resampling.LANCZOS, draft[1])
     else:
         file.load()
-        image, size = file, file.size
+        image = file
+        size = file.size
     image, white = _deep_levels(image) if image.mode.startswith("I") else (image, None)
     pending = _orientation(file)  # Loading a TIFF applies its tag and drops it.
     size = size[::-1] if pending in range(5, 9) else size

@@ -64,7 +64,9 @@ def query_scenes(
     The `others` are numbered after the `private` subjects. Both are dealt at random into groups, which follow one
     another, so that a sweep that stops early has not met only those whose names come first.
     """
-    subjects, rng, groups = [*private, *others], numpy_stream(seed, "groups"), math.ceil(len(private) / _GROUP)
+    subjects = [*private, *others]
+    rng = numpy_stream(seed, "groups")
+    groups = math.ceil(len(private) / _GROUP)
     kinds = (rng.permutation(len(private)), len(private) + rng.permutation(len(others)))
     for members in zip(*(np.array_split(kind, groups) for kind in kinds), strict=True):
         *first, last = _batches({n: subjects[n] for n in np.sort(np.concatenate(members)).tolist()}, device, devices)

@@ -27,7 +27,8 @@ class View:
 
     def padded(self, height: int, width: int) -> "View":
         """In a larger frame, with the edge pixels repeated."""
-        rows, columns = height - self.mask.shape[0], width - self.mask.shape[1]
+        rows = height - self.mask.shape[0]
+        columns = width - self.mask.shape[1]
         padding = (columns // 2, columns - columns // 2, rows // 2, rows - rows // 2)
         truth = None if self.truth is None else F.pad(self.truth, padding)
         return View(F.pad(self.image, padding, mode="replicate"), F.pad(self.mask, padding), truth)

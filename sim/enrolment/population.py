@@ -30,10 +30,8 @@ class Population:
 
 def report_contents(folder: Path, identities: dict[str, list[Photo]]) -> None:
     """Say what a folder holds, before anything in it is read."""
-    counts, photos = (
-        [len(photos) for photos in identities.values()],
-        [p for group in identities.values() for p in group],
-    )
+    counts = [len(photos) for photos in identities.values()]
+    photos = [p for group in identities.values() for p in group]
     unmasked = sum(photo.mask is None for photo in photos)
     each = f"{min(counts)}" if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
     remark(f"{folder}: {len(counts)} identities, {len(photos)} photos ({each} each), {unmasked} with no mask")
@@ -140,7 +138,8 @@ def folder_population(
             )
     if len(found) < 2:
         raise ValueError(f"{folder} holds one identity, but needs at least two: a fifth are left out as distractors")
-    names, count = list(found), min(identities, 4 * len(found) // 5)
+    names = list(found)
+    count = min(identities, 4 * len(found) // 5)
     order = numpy_stream(seed, "enrolment").permutation(len(names)).tolist()
     left_out = order[count:] if others else []
     chosen = {names[index]: found[names[index]] for index in (*sorted(order[:count]), *sorted(left_out))}

@@ -10,8 +10,10 @@ from sim.protocol.exchange import TIMES_S, Exchange
 
 def channel_uses(exchange: Exchange) -> dict[str, torch.Tensor]:
     """Complex symbols spent on each scene by one device and the server, by purpose, with their `total`."""
-    handshake, link = exchange.handshake, exchange.air.data
-    sent, subcarriers = handshake.agreed.float(), link.radio.subcarriers
+    handshake = exchange.handshake
+    link = exchange.air.data
+    sent = handshake.agreed.float()
+    subcarriers = link.radio.subcarriers
     lengths = {name: exchange.messages[name].shape[1] if name in exchange.messages else 0 for name in TIMES_S}
     slots = sum(math.ceil(length / (subcarriers * SYMBOLS_PER_PILOT)) for length in lengths.values())
     uses = {

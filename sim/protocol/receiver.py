@@ -30,11 +30,13 @@ def paint(
     generator: torch.Generator,
 ) -> torch.Tensor:
     """`pictures` with their holes filled. The recoverer sees only those that have one, and never `NOBODY`."""
-    restored, holed = pictures.clone(), holes.any((1, 2)).cpu()
+    restored = pictures.clone()
+    holed = holes.any((1, 2)).cpu()
     identities = torch.full((len(pictures),), NOBODY) if identities is None else identities.cpu()
     for named in (True, False):
         if chosen := (holed & ((identities != NOBODY) == named)).nonzero()[:, 0].tolist():
-            texts, who = [captions[index] for index in chosen], identities[chosen] if named else None
+            texts = [captions[index] for index in chosen]
+            who = identities[chosen] if named else None
             restored[chosen] = recoverer.recover(pictures[chosen], holes[chosen], texts, who, generator)
     return restored
 

@@ -23,7 +23,8 @@ SAMPLING_STEPS = 1  # One step paints the mean guess, with which the server and 
 
 def eve_receiver(toolkit: Toolkit, paints: bool, model: str = OUR_RECOVERER) -> ImageReceiver:
     """Her surrogate image path, with the public diffusion `model`. Against a user's codec she has its decoder."""
-    blocks, networks = toolkit.blocks, toolkit.networks
+    blocks = toolkit.blocks
+    networks = toolkit.networks
     decode = (
         blocks.image_codec().decode
         if blocks.is_users("codec")

@@ -54,10 +54,13 @@ def baseline_pictures(
     scheme: Scheme, delivery: Delivery, database: Database, generator: torch.Generator
 ) -> dict[str, torch.Tensor]:
     """The server's own decoded pictures, holes and decisions, with each other way of painting."""
-    server, public = scheme.receiver.recoverer, scheme.eve.receiver.recoverer
+    server = scheme.receiver.recoverer
+    public = scheme.eve.receiver.recoverer
     if delivery.verdict is None or server is None or public is None:
         return {}
-    gallery, named, read = likenesses_in(database), delivery.verdict.named, delivery.captions["server"]
+    gallery = likenesses_in(database)
+    named = delivery.verdict.named
+    read = delivery.captions["server"]
     ways: dict[str, tuple[Recoverer, Sequence[str], torch.Tensor | None]] = {
         "mean_fill": (Collage(gallery), read, None),
         "reference_colour": (Collage(gallery), read, named),
@@ -66,5 +69,6 @@ def baseline_pictures(
     }
     if len(database) > 1:
         ways["wrong_identity"] = (server, read, named.where(named == NOBODY, (named + 1) % len(database)))
-    received, hole = delivery.server.received, delivery.server.hole
+    received = delivery.server.received
+    hole = delivery.server.hole
     return {name: paint(painter, received, hole, texts, who, generator) for name, (painter, texts, who) in ways.items()}

@@ -11,7 +11,10 @@ from channels.seeds import seed_torch
 from models.bottleneck import Conditional, Critic, Whitener
 
 WIDTH = 16  # Information is measured in this many principal directions of each device's features.
-_STEPS, _CHECK_EVERY, _BATCH, _LEARNING_RATE = 400, 10, 64, 0.02
+_STEPS = 400
+_CHECK_EVERY = 10
+_BATCH = 64
+_LEARNING_RATE = 0.02
 
 Pairs = tuple[torch.Tensor, torch.Tensor]  # Two devices' features, each [rounds, objects, values].
 Estimator = TypeVar("Estimator", Conditional, Critic)
@@ -19,14 +22,17 @@ Estimator = TypeVar("Estimator", Conditional, Critic)
 
 def fitted(estimator: Estimator, u: torch.Tensor, v: torch.Tensor) -> Estimator:
     """`estimator` at the step where it did best on a fifth of the objects, which it was not fitted to."""
-    held, optimizer = max(2, u.shape[1] // 5), torch.optim.Adam(estimator.parameters(), _LEARNING_RATE)
-    best, state = math.inf, copy.deepcopy(estimator.state_dict())
+    held = max(2, u.shape[1] // 5)
+    optimizer = torch.optim.Adam(estimator.parameters(), _LEARNING_RATE)
+    best = math.inf
+    state = copy.deepcopy(estimator.state_dict())
     for step in range(_STEPS):
         if step % _CHECK_EVERY == 0:
             with torch.no_grad():
                 loss = sum(float(estimator.loss(a[:held], b[:held])) for a, b in zip(u, v, strict=True))
             if loss < best:
-                best, state = loss, copy.deepcopy(estimator.state_dict())
+                best = loss
+                state = copy.deepcopy(estimator.state_dict())
         chosen = (step % len(u), held + torch.randperm(u.shape[1] - held)[:_BATCH])
         optimizer.zero_grad()
         with torch.enable_grad():
@@ -48,7 +54,8 @@ def information_bits(fitting: Pairs, scoring: Pairs, seed: int) -> dict[str, tor
     with torch.random.fork_rng(devices=[]):
         seed_torch(seed)
         u, v = whitened(fitting)
-        conditional, critic = fitted(Conditional(u.shape[-1]), u, v), fitted(Critic(u.shape[-1]), u, v)
+        conditional = fitted(Conditional(u.shape[-1]), u, v)
+        critic = fitted(Critic(u.shape[-1]), u, v)
         u, v = whitened(scoring)
         shuffled = [side[torch.randperm(len(side))] for side in v]
 

@@ -27,7 +27,8 @@ def redundancy_bits(
 
     The estimators are fitted on the `public` objects. In the control, both devices send the same caption.
     """
-    groups, reader = {"fitting": public, "scoring": held_out}, codec.decoder.reader
+    groups = {"fitting": public, "scoring": held_out}
+    reader = codec.decoder.reader
     words = codec.encoder.tokenize([text for views in (*public, *held_out) for text in views]).unique()
 
     @cache

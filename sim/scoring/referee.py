@@ -22,11 +22,9 @@ class Referee:
 
     def quality(self, sender: int, party: str, pictures: torch.Tensor, full: bool = True) -> Scores:
         """PSNR and LPIPS of one device's pictures: in the privacy region and, if asked, over the `full` frame."""
-        originals, region, distance = (
-            self.scenes.shots[sender].images,
-            self.scenes.regions[sender],
-            self._distances[sender],
-        )
+        originals = self.scenes.shots[sender].images
+        region = self.scenes.regions[sender]
+        distance = self._distances[sender]
         scores = {}
         if full:
             scores[Measure("psnr_db", party, "full")] = psnr_db(pictures, originals)
@@ -37,7 +35,8 @@ class Referee:
 
     def score(self, sender: int, delivery: Delivery, conditions: Conditions) -> Scores:
         """One value for each scene of one device."""
-        region, exchange = self.scenes.regions[sender], delivery.exchange
+        region = self.scenes.regions[sender]
+        exchange = delivery.exchange
         scores: Scores = {}
         for party, result in (("server", delivery.server), ("eve", delivery.eve)):
             scores |= self.quality(sender, party, result.restored)

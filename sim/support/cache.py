@@ -52,7 +52,8 @@ class Cache:
         path = self._path(kind, key)
         try:
             with path.open("rb") as file:
-                checksum, content = file.read(_CHECKSUM_BYTES), file.read()
+                checksum = file.read(_CHECKSUM_BYTES)
+                content = file.read()
         except FileNotFoundError:
             return None
         return content if checksum == _checksum(path, content) else None

@@ -4,7 +4,8 @@ import json
 import re
 from pathlib import Path
 
-RUN_RECORD, SCENE_RECORD = "run.json", "trace.json"
+RUN_RECORD = "run.json"
+SCENE_RECORD = "trace.json"
 FIGURE_MARK = "Drawn by semveil"  # In the metadata of every PNG and PDF.
 STAGE_FILES = r"device\d+_[1-7]_(original|mask|sent|received|painted_area|restored|eve)\.png"
 

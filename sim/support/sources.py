@@ -34,7 +34,8 @@ def _imported_files(source: Path, roots: list[Path]) -> Iterator[Path]:
     """Where the modules that `source` imports could lie, those imported inside functions included."""
     for node in ast.walk(ast.parse(source.read_bytes())) if source.suffix == ".py" else ():
         if isinstance(node, ast.Import | ast.ImportFrom):
-            package, level = getattr(node, "module", None) or "", getattr(node, "level", 0)
+            package = getattr(node, "module", None) or ""
+            level = getattr(node, "level", 0)
             for alias in node.names:
                 for place in [source.parents[level - 1]] if level else roots:
                     for part in filter(None, f"{package}.{alias.name}".split(".")):

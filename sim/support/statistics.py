@@ -50,7 +50,9 @@ class RunningMean:
 
     def merge(self, count: int, total: float, squares: float) -> None:
         """Add the fields of another running mean."""
-        self.count, self.total, self.squares = self.count + count, self.total + total, self.squares + squares
+        self.count = self.count + count
+        self.total = self.total + total
+        self.squares = self.squares + squares
 
     def estimate(self) -> Estimate:
         """With Student's interval; or, if every share was 0, that of a proportion, which is not empty."""
@@ -69,7 +71,8 @@ def proportion(share: float, trials: int, risk: float = 0.05) -> Estimate:
 
     `risk` is the chance that the interval misses the true share.
     """
-    hits, misses = share * trials, (1 - share) * trials
+    hits = share * trials
+    misses = (1 - share) * trials
     low = special.betaincinv(hits, misses + 1, risk / 2) if hits > 0 else 0.0
     high = special.betaincinv(hits + 1, misses, 1 - risk / 2) if misses > 0 else 1.0
     return Estimate(share, float(low), float(high), trials)
@@ -87,7 +90,8 @@ def clustered_mean(values: ArrayLike, units: ArrayLike, weights: ArrayLike | Non
 
     _, unit = np.unique(np.asarray(units), return_inverse=True)
     weights = np.ones(len(unit)) if weights is None else np.asarray(weights)
-    sums, counts = np.bincount(unit, np.asarray(values, dtype=np.float64) * weights), np.bincount(unit, weights)
+    sums = np.bincount(unit, np.asarray(values, dtype=np.float64) * weights)
+    counts = np.bincount(unit, weights)
     mean = float(sums.sum() / counts.sum())
     if len(sums) < 2:
         return Estimate(mean, math.nan, math.nan, len(sums))

@@ -37,7 +37,8 @@ class _Job:
     def __call__(self, task: tuple[int, torch.Tensor, list[_Point]]) -> dict[_Point, Scores]:
         index, pixels, points = task
         image = (pixels if pixels.is_floating_point() else as_floats(pixels))[None].to(self.device)
-        symbols, size = self.codec.encode(image), (image.shape[2], image.shape[3])
+        symbols = self.codec.encode(image)
+        size = (image.shape[2], image.shape[3])
 
         def quality_db(channel: str, snr_db: float, frame: int) -> torch.Tensor:
             air = Air.draw(channel, 1, derive_seed(self.seed, "frame", index, frame), self.radio, place=self.device)

@@ -7,7 +7,9 @@ from sim.attacks.games import Case, Games
 from sim.support.runner.tasks import IN_PROCESS, Runner
 from sim.support.statistics import Estimate, Row, proportion
 
-LEAK, NO_LEAK, INCONCLUSIVE = "leak", "no leak found", "inconclusive"
+LEAK = "leak"
+NO_LEAK = "no leak found"
+INCONCLUSIVE = "inconclusive"
 MARGIN = 0.03
 TRIALS = 2000
 _CONTROL_TRIALS = 360
@@ -27,7 +29,8 @@ def audit(
 
     The intervals hold together at 95%, so that a hundred rows at chance do not show a leak by luck.
     """
-    attacks, schemes = games.entrants, games.schemes
+    attacks = games.entrants
+    schemes = games.schemes
     planted = dict.fromkeys(control for entrant in attacks.values() for control in entrant.controls)
     cases = {(name, ""): trials for name in schemes} | {
         ("hardened", name): min(trials, _CONTROL_TRIALS) for name in planted
@@ -45,7 +48,8 @@ def audit(
         rows = (counts[case, name, hearing] for name, hearing in games.entered(case))
         return not case[1] and all(estimate(*row).within(interval_width) for row in rows)
 
-    tasks, total = ((case, number) for case in cases for number in rounds[case]), sum(map(len, rounds.values()))
+    tasks = ((case, number) for case in cases for number in rounds[case])
+    total = sum(map(len, rounds.values()))
     unsent: dict[Case, list[float]] = {case: [] for case in cases}
     for (case, _), (results, share) in runner.refine(games, tasks, settled, "Attacking", total):
         unsent[case].append(share)

@@ -15,7 +15,8 @@ _METRICS = ("psnr_db", "lpips", "id_accuracy")
 
 def _loss_rows(losses: torch.Tensor, references: int) -> list[Row]:
     """The mean loss over each stretch of steps, at the stretch's last step."""
-    rows, step = [], 0
+    rows = []
+    step = 0
     for stretch in losses.tensor_split(min(_LOSS_POINTS, len(losses))):
         step += len(stretch)
         estimate = clustered_mean(stretch, torch.arange(len(stretch)))

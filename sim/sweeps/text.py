@@ -131,7 +131,8 @@ class TextSweep:
         tally.add(truth, {measure: self._parties[1].match(captions)[1].cpu() == truth})
 
     def _eavesdropping(self, cipher: str, snr_db: float) -> list[Row]:
-        (codec, _, surrogates), tally = self._parties, Tally()
+        (codec, _, surrogates) = self._parties
+        tally = Tally()
         for frame in range(self.frames):
             conditions = replace(self.conditions, snr_db=snr_db).frame("fig9", frame)
             read: dict[str, list[list[str]]] = {"server": [], "eve": []}
@@ -154,7 +155,8 @@ class TextSweep:
             ).items()
         ]
         codec.decoder.expect([caption for entry in self.database for caption in entry.captions])
-        written, tally = self._by_device(), Tally()
+        written = self._by_device()
+        tally = Tally()
         for frame in range(self.frames):
             economy = conditions.frame("economy", frame)
             sent = [send_captions(codec, texts, n, economy) for n, texts in enumerate(written)]

@@ -53,7 +53,8 @@ class Bottleneck(nn.Module):
         with torch.no_grad():
             self._references = identifier(texts).unflatten(0, (-1, 2))
         clean = codec.decoder.reader.embeddings[self._ids].mean(2).flatten(0, 1)
-        self.whitener, self._wide = Whitener(clean, WIDTH), Whitener(clean, 4 * WIDTH)
+        self.whitener = Whitener(clean, WIDTH)
+        self._wide = Whitener(clean, 4 * WIDTH)
         self.head = nn.Linear(self._wide.basis.shape[1], self._references.shape[-1])
         with torch.no_grad():  # The head starts as the least-squares map from clean captions.
             self.head.weight.copy_(self._references.flatten(0, 1).T @ self._wide(clean) / len(clean))
@@ -66,11 +67,14 @@ class Bottleneck(nn.Module):
 
     def forward(self, codec: TextCodec, seed: int) -> dict[str, torch.Tensor]:
         """`task` (eq. 25) and `redundancy` (eq. 32, from one pair at random), and the `likelihood` that fits q."""
-        encoder, reader = codec.encoder, codec.decoder.reader
-        pair, who = int(torch.randint(len(_PAIRS), ())), torch.randperm(len(self._ids))[:_EPISODE, None]
+        encoder = codec.encoder
+        reader = codec.decoder.reader
+        pair = int(torch.randint(len(_PAIRS), ()))
+        who = torch.randperm(len(self._ids))[:_EPISODE, None]
         views = torch.rand(len(who), 2).argsort()
         senders = torch.tensor(_PAIRS[pair], device=self._ids.device).repeat(len(who))
-        ids, features = self._ids[who, views].flatten(0, 1), self._features[who, views].flatten(0, 1)
+        ids = self._ids[who, views].flatten(0, 1)
+        features = self._features[who, views].flatten(0, 1)
         sent = modulated(encoder, ids, features, senders, PAPER_CONDITIONS, seed)
         heard = sent.air.data.send(sent.symbols, PAPER_CONDITIONS[1])
         logits = reader(heard.symbols, heard.error_variance, sent.server_key, senders, self._words)

@@ -53,12 +53,11 @@ class Corpus:
     def __init__(
         self, encoder: TextEncoder, texts: Sequence[str], sentences: int, seed: int, encrypted: bool = True
     ) -> None:
-        self.encoder, self._encrypted = encoder, encrypted
-        rng, captions, device = (
-            torch_stream(seed, "corpus", len(texts)),
-            encoder.tokenize(texts).cpu(),
-            encoder.t5.device,
-        )
+        self.encoder = encoder
+        self._encrypted = encrypted
+        rng = torch_stream(seed, "corpus", len(texts))
+        captions = encoder.tokenize(texts).cpu()
+        device = encoder.t5.device
         ids = captions[torch.randint(len(captions), (sentences,), generator=rng)]
         vocabulary = encoder.t5.config.vocab_size
         # Rare tokens (the nouns and colours) are swapped most. Low ids, which T5 gives to common words, replace them.
@@ -79,7 +78,8 @@ class Corpus:
 
     def send(self, count: int, conditions: tuple[str, float], seed: int) -> Messages:
         """Random sentences from random devices."""
-        chosen, senders = torch.randint(len(self.ids), (count,)), torch.randint(SENDERS, (count,)).to(self.ids.device)
+        chosen = torch.randint(len(self.ids), (count,))
+        senders = torch.randint(SENDERS, (count,)).to(self.ids.device)
         return modulated(
             self.encoder, self.ids[chosen], self.features[chosen], senders, conditions, seed, self._encrypted
         )

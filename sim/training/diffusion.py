@@ -20,7 +20,8 @@ from sim.training.job import CAPTIONED_VIEWS, Job
 _SCHEDULE = Schedule(9_000, 1.5e-3)
 _BATCH = 16
 # A sample is guided by its caption alone, by a portrait too, or by separate references: these are the shares' limits.
-_CAPTION_ALONE, _PORTRAIT = 0.27, 0.57
+_CAPTION_ALONE = 0.27
+_PORTRAIT = 0.57
 
 
 def embedded(texts: list[str], cache: Cache) -> torch.Tensor:
@@ -71,7 +72,9 @@ def _removed(masks: torch.Tensor, loose: torch.Tensor) -> torch.Tensor:
 
 def train_denoiser(job: Job) -> nn.Module:
     """Few views are captioned, so each sample takes the caption of one that has much the same colours."""
-    denoiser, subjects, count = Denoiser().to(job.device), job.subjects("public"), job.batch(_BATCH)
+    denoiser = Denoiser().to(job.device)
+    subjects = job.subjects("public")
+    count = job.batch(_BATCH)
     plates = torch.stack(
         [torch.stack([plate(view.image, view.mask) for view in subject.views]).half() for subject in subjects]
     ).to(job.device)
@@ -90,7 +93,8 @@ def train_denoiser(job: Job) -> nn.Module:
         maps = maps - torch.eye(2, 3, device=job.device)
         views = distorted(views.flatten(0, 1), maps).view_as(views)
         views = torch.where(draw(views) < 0.5, views, views.flip(-1))
-        target, known = views[:, 0], likeness(views[:, 1:])
+        target = views[:, 0]
+        known = likeness(views[:, 1:])
 
         for fewer, share in ((1, 0.1), (2, 0.15)):  # Some identities have only one or two references.
             known[:, fewer:] = torch.where(draw(known) < share, known[:, :1], known[:, fewer:])

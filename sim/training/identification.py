@@ -27,7 +27,8 @@ def _recoloured(texts: list[str]) -> list[str]:
 
 
 def train_identifier(job: Job) -> nn.Module:
-    identifier, pairs = Identifier(), job.captions("public")
+    identifier = Identifier()
+    pairs = job.captions("public")
 
     def loss(seed: int) -> torch.Tensor:
         batch = [pairs[index] for index in torch.randperm(len(pairs))[:_PAIRS]]

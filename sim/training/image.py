@@ -39,7 +39,8 @@ class _Pictures:
         self._renders, self._masks = (stack.to(job.device) for stack in stack_views(views))
 
     def _crops(self, count: int, size: int) -> torch.Tensor:
-        device, places = self._job.device, self._natural.shape[-1] - size + 1
+        device = self._job.device
+        places = self._natural.shape[-1] - size + 1
         source = torch.randint(len(self._natural), (count,), device=device)
         top, left = torch.randint(places, (2, count), device=device)
         crops = self._natural.unfold(2, size, 1).unfold(3, size, 1)[source, :, top, left] / 255

@@ -82,7 +82,8 @@ class Job:
     def fit(self, module: nn.Module, loss: Loss, schedule: Schedule, phase: str = "") -> None:
         """Train `module` for the scaled number of steps, resumably, and log each step beside the weights."""
         schedule = schedule.scaled(self.recipe.steps_scale)
-        label, key = f"{self.name} {phase}".strip(), fingerprint(self.key, phase, schedule)
+        label = f"{self.name} {phase}".strip()
+        key = fingerprint(self.key, phase, schedule)
         history = fit(
             module.to(self.device), loss, schedule, label=label, seed=self.seed, key=key, cache=self.cache, team=team()
         )

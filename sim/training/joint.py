@@ -43,7 +43,8 @@ NEEDS = (
     "eve_hole_detector",
     "denoiser",
 )
-_SCHEDULE, _CONDITIONALS = Schedule(60, 1e-5), Schedule(200, 3e-2)
+_SCHEDULE = Schedule(60, 1e-5)
+_CONDITIONALS = Schedule(200, 3e-2)
 _STAND_INS, _SCENES = 18, 2  # A third of the stand-ins are not enrolled, so that both branches are taken.
 
 
@@ -83,10 +84,8 @@ def train_jointly(job: Job) -> nn.Module:
         "image_codec": job.store.load("staged_image_codec", DeepJscc()),
         "denoiser": job.store.load("denoiser", Denoiser()),
     }
-    trained, identifier = (
-        nn.ModuleDict(modules).to(job.device),
-        job.store.load("identifier", Identifier()).to(job.device),
-    )
+    trained = nn.ModuleDict(modules).to(job.device)
+    identifier = job.store.load("identifier", Identifier()).to(job.device)
     subjects = job.subjects("public", _STAND_INS)
     job.captioner.caption([view.image for subject in subjects for view in subject.views])
     scheme = _scheme(job, trained, identifier, subjects[: max(1, 2 * len(subjects) // 3)])
@@ -96,8 +95,10 @@ def train_jointly(job: Job) -> nn.Module:
     def loss(seed: int) -> dict[str, torch.Tensor]:
         chosen = [subjects[index] for index in torch.randperm(len(subjects))[: job.batch(_SCENES)]]
         shots = [Shots.of([subject.queries[n] for subject in chosen], job.device) for n in range(DEVICES)]
-        conditions, errors = Conditions(*PAPER_CONDITIONS, seed), []
-        frame, rng = scheme.exchange(shots, conditions), torch_stream(seed, "painting")
+        conditions = Conditions(*PAPER_CONDITIONS, seed)
+        errors = []
+        frame = scheme.exchange(shots, conditions)
+        rng = torch_stream(seed, "painting")
         verdict = frame.verdict
         assert verdict is not None
         for n, (seen, one) in enumerate(zip(shots, frame.exchanges, strict=True)):

@@ -10,7 +10,9 @@ from sim.data.views import Subject
 from sim.enrolment.population import read_folder, report_contents
 from sim.support.hashes import fingerprint
 
-_SIDE, _VIEWS, _FEWEST = 128, 6, 5
+_SIDE = 128
+_VIEWS = 6
+_FEWEST = 5
 
 
 def _like_a_render(subject: Subject) -> Subject:

@@ -106,7 +106,9 @@ def train(
     further_flags: str = "",
 ) -> None:
     """Make the weights of `stages` (all, if empty) in `out`. Finished ones are kept, as are any that they only need."""
-    store, names, processes = WeightStore(out), with_needs(stages), team()
+    store = WeightStore(out)
+    names = with_needs(stages)
+    processes = team()
     launcher = f"accelerate launch --num_processes {processes.num_processes}" if processes.use_distributed else "python"
     commands = {
         name: f"{launcher} -m sim train --stage {name} {recipe.flags()} {further_flags}".strip() for name in names
@@ -119,8 +121,10 @@ def train(
                 f"{store.path(file)} was made with other settings: choose another --out, or add --overwrite"
             )
     for name in names:
-        stage, command = STAGES[name], commands[name]
-        needs, files = {need: store.sha256(need) for need in stage.needs}, stage.makes or (name,)
+        stage = STAGES[name]
+        command = commands[name]
+        needs = {need: store.sha256(need) for need in stage.needs}
+        files = stage.makes or (name,)
         if all(_is_current(store, file, needs, command if name in (stages or STAGES) else None) for file in files):
             processes.print(f"{name}: up to date")
             continue

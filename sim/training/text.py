@@ -25,7 +25,8 @@ _EVE_READER = Schedule(_ADVERSARIAL.steps + _READER.steps, 3e-3)
 _EVE_ADAPTING = Schedule(300, 1e-4, decay_share=1.0)
 _WRITER = Schedule(800, 2e-3)
 _SENTENCES = 16_000
-_READER_BATCH, _WRITER_BATCH = 32, 12
+_READER_BATCH = 32
+_WRITER_BATCH = 12
 
 
 def _corpus(job: Job, encoder: TextEncoder, *splits: Split) -> Corpus:
@@ -43,7 +44,8 @@ def adversarial_loss(
     count: int = _READER_BATCH,
 ) -> Loss:
     """Eq. 33. One backward pass also trains the adversary and q_omega."""
-    snr_db, reader = PAPER_CONDITIONS[1], codec.decoder.reader
+    snr_db = PAPER_CONDITIONS[1]
+    reader = codec.decoder.reader
 
     def loss(seed: int) -> dict[str, torch.Tensor]:
         sent = corpus.send(count, PAPER_CONDITIONS, seed)
@@ -78,7 +80,8 @@ def _fit_writer(job: Job, decoder: TextDecoder, corpus: Corpus) -> None:
     def loss(seed: int) -> torch.Tensor:
         heard, sent = _listen(corpus, job.batch(_WRITER_BATCH), seed)
         key = None if decoder.reader.decryptor is None else sent.server_key
-        t5, words = decoder.t5, sent.ids != decoder.tokenizer.pad_token_id
+        t5 = decoder.t5
+        words = sent.ids != decoder.tokenizer.pad_token_id
         with autocast(job.device):
             memory = decoder.memory(heard.symbols, heard.error_variance, key, sent.senders).last_hidden_state
             prefix = t5.prepare_decoder_input_ids_from_labels(sent.ids)
@@ -91,8 +94,10 @@ def _fit_writer(job: Job, decoder: TextDecoder, corpus: Corpus) -> None:
 
 def train_text_codec(job: Job) -> nn.Module:
     codec = TextCodec(RAW_KEY_BITS).to(job.device)
-    corpus, reader = _corpus(job, codec.encoder, "public"), codec.decoder.reader
-    adversary, count = TokenReader(reader.embeddings, key_bits=0).to(job.device), job.batch(_READER_BATCH)
+    corpus = _corpus(job, codec.encoder, "public")
+    reader = codec.decoder.reader
+    adversary = TokenReader(reader.embeddings, key_bits=0).to(job.device)
+    count = job.batch(_READER_BATCH)
     identifier = job.store.load("identifier", Identifier()).to(job.device)
     bottleneck = Bottleneck(codec, identifier, job.captions("public")).to(job.device)
     for party in (reader, adversary):

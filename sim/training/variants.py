@@ -21,7 +21,9 @@ from sim.training.corpus import Corpus
 from sim.training.text import adversarial_loss, listening_loss
 
 _VERSION = 1  # Raise it with any change here, so that remembered variants are remade.
-_CONDITIONALS, _BOTTLENECK, _OPEN_READER = Schedule(200, 3e-2), Schedule(600, 1.5e-3), Schedule(2000, 3e-3)
+_CONDITIONALS = Schedule(200, 3e-2)
+_BOTTLENECK = Schedule(600, 1.5e-3)
+_OPEN_READER = Schedule(2000, 3e-3)
 _SENTENCES = 6000
 
 

@@ -23,7 +23,9 @@ from sim.scoring.tally import Measure, Scores
 from sim.study import Study
 from sim.support.statistics import Row
 
-_IDENTITIES, _SCHEMES, _SNRS_DB = 10, ("hardened", "paper", "deepjscc"), (9.0, 12.0, 18.0)
+_IDENTITIES = 10
+_SCHEMES = ("hardened", "paper", "deepjscc")
+_SNRS_DB = (9.0, 12.0, 18.0)
 _TOLERANCES = {"psnr_db": 0.05, "lpips": 0.005}
 _NETWORKS = ("text_encoder", "text_decoder", "identifier", "encode_image", "decode", "detector")
 _PARTS = ("device", "server", "eve", "receiver")
@@ -51,14 +53,16 @@ def _unbatched(part: Any) -> Any:
 
 class _PairwiseReferee(Referee):
     def __init__(self, scenes: Scenes, lpips: Any) -> None:
-        self.scenes, self._lpips = scenes, lpips
+        self.scenes = scenes
+        self._lpips = lpips
 
     def _distances_of(self, pictures: torch.Tensor, originals: torch.Tensor, spatial: bool) -> torch.Tensor:
         self._lpips.spatial = spatial
         return _singly(lambda a, b: self._lpips(a, b, normalize=True))(pictures, originals)[:, 0]
 
     def quality(self, sender: int, party: str, pictures: torch.Tensor, full: bool = True) -> Scores:
-        originals, region = self.scenes.shots[sender].images, self.scenes.regions[sender]
+        originals = self.scenes.shots[sender].images
+        region = self.scenes.regions[sender]
         inside = self._distances_of(torch.where(region[:, None], pictures, originals), originals, spatial=True)
         return {
             Measure("psnr_db", party, "full"): psnr_db(pictures, originals),

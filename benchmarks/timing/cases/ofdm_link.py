@@ -14,7 +14,8 @@ from channels.stock import StockLink
 from sim.support.statistics import Estimate, RunningMean
 
 _SNR_DB = 10.0
-_STEPS, _BATCH = 16, 64
+_STEPS = 16
+_BATCH = 64
 
 
 def _train(
@@ -35,7 +36,8 @@ def _train(
 
 def prepare(seed: int, device: torch.device) -> Contest:
     device = sionna_device(device)
-    channel, stock = make_channel("tdl-a", device=device), StockLink(Radio(), device)
+    channel = make_channel("tdl-a", device=device)
+    stock = StockLink(Radio(), device)
     sent = torch.randn(_BATCH, stock.length, dtype=torch.complex64, generator=torch_stream(seed, "sent")).to(device)
 
     def ours(symbols: torch.Tensor, snr_db: float, seed: int) -> Reception:

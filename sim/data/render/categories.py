@@ -95,7 +95,8 @@ def sofa(rng: Generator) -> list[Part]:
 
 def car(rng: Generator) -> list[Part]:
     length, cabin, roof = rng.uniform(1.8, 2.3), rng.uniform(0.9, 1.4), rng.uniform(0.5, 0.75)
-    wheel, shift = rng.uniform(0.38, 0.52), rng.uniform(-0.4, 0)
+    wheel = rng.uniform(0.38, 0.52)
+    shift = rng.uniform(-0.4, 0)
     parts = [
         block((length, 0.95, 0.42), "body", rng.uniform(0.3, 0.55)).moved(z=wheel + 0.3),
         block((cabin, 0.8, roof), "dark", 0.45).moved(x=shift, z=wheel + 0.65),

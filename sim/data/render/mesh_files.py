@@ -59,7 +59,8 @@ class _Assets:
     """Gives trimesh the files that a mesh names, from inside `root` only. It keeps the errors, which trimesh hides."""
 
     def __init__(self, folder: Path, root: Path) -> None:
-        self._folder, self._root = folder, os.path.abspath(root)
+        self._folder = folder
+        self._root = os.path.abspath(root)
         self.errors: list[Exception] = []
 
     def get(self, name: str) -> bytes:
@@ -99,23 +100,29 @@ def _texture(picture: Image.Image) -> np.ndarray:
 
 def _paint(mesh: Any, gltf: bool) -> tuple[np.ndarray, np.ndarray | None]:
     """Each vertex's paint, and the texture. glTF's colours are linear and tint its textures; OBJ's do neither."""
-    visual, picture, colours = mesh.visual, None, np.full(3, _GREY)
+    visual = mesh.visual
+    picture = None
+    colours = np.full(3, _GREY)
     if visual.kind == "vertex":
         colours = (visual.vertex_colors[:, :3] / 255) ** (1 if gltf else GAMMA)
     elif visual.kind == "texture" and gltf:
-        picture, factor = visual.material.baseColorTexture, visual.material.baseColorFactor
+        picture = visual.material.baseColorTexture
+        factor = visual.material.baseColorFactor
         colours = np.ones(3) if factor is None else factor[:3] / 255
         if picture is None and "color" in visual.vertex_attributes:
             colours = colours * trimesh.visual.color.to_float(visual.vertex_attributes["color"])[:, :3]
     elif visual.kind == "texture":
-        picture, colours = visual.material.image, (visual.material.diffuse[:3] / 255) ** GAMMA
+        picture = visual.material.image
+        colours = (visual.material.diffuse[:3] / 255) ** GAMMA
     if picture is None or visual.uv is None:
         return np.broadcast_to(colours, mesh.vertices.shape), None
     return visual.uv[:, :2] * [1, -1] + [0, 1], _texture(picture) * (np.float32(colours) if gltf else 1)
 
 
 def _surfaces(path: Path, root: Path) -> list[Surface]:
-    content, assets, gltf = _read(path), _Assets(path.parent, root), path.suffix.lower() == ".glb"
+    content = _read(path)
+    assets = _Assets(path.parent, root)
+    gltf = path.suffix.lower() == ".glb"
     if gltf:
         _check_glb(content)
     scene = trimesh.load_scene(io.BytesIO(content), "glb" if gltf else "obj", cast(Any, assets), process=False)

@@ -91,7 +91,8 @@ def mesh_subject(name: str, path: Path, root: Path, split: Split, views: int, si
 
     Its views follow from its name, so they stay the same when other meshes come and go.
     """
-    surfaces, index = read_mesh(path, root), zlib.crc32(os.fsencode(name))
+    surfaces = read_mesh(path, root)
+    index = zlib.crc32(os.fsencode(name))
 
     def render() -> Tensors:
         shots = photographs(_studio(surfaces), split, index, views, size, seed)

@@ -37,7 +37,8 @@ def _outline(rng: Generator, radius: float, upright: bool) -> np.ndarray:
 def _leaves(rng: Generator, count: int, smallest: float) -> np.ndarray:
     """Which of `count` overlapping shapes is on top at each pixel. Radii follow a power law."""
     canvas = Image.new("I", (_CANVAS, _CANVAS))
-    pen, order = ImageDraw.Draw(canvas), rng.uniform()
+    pen = ImageDraw.Draw(canvas)
+    order = rng.uniform()
     for leaf in range(1, count):
         radius = min(smallest * (1 + rng.pareto(1.6)), _CANVAS)
         corners = _outline(rng, radius, rng.uniform() < order) + rng.uniform(0, _CANVAS, 2)

@@ -27,7 +27,10 @@ class Part:
         """Vertex indices [faces, 3] into the flattened grid, less the empty faces at poles and creases."""
         rows, columns, _ = self.points.shape
         index = np.arange(rows * columns).reshape(rows, columns)
-        a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
+        a = index[:-1, :-1]
+        b = index[:-1, 1:]
+        c = index[1:, 1:]
+        d = index[1:, :-1]
         faces = np.concatenate([np.stack([a, b, c], -1), np.stack([a, c, d], -1)]).reshape(-1, 3)
         first, second, third = self.points.reshape(-1, 3)[faces.T]
         return faces[np.linalg.norm(np.cross(second - first, third - first), axis=1) > 1e-7]

@@ -7,9 +7,9 @@ import mitsuba as mi
 import numpy as np
 from numpy.random import Generator
 
+from sim.data.render import textures
 from sim.data.render.categories import CATEGORIES
 from sim.data.render.shapes import Part
-from sim.scenes import textures
 
 FILL_RANGE = (0.10, 0.40)
 GAMMA = 2.2
@@ -36,7 +36,8 @@ def _matte(texture: np.ndarray) -> dict[str, Any]:
 def _mesh(part: Part, points: np.ndarray, texture: np.ndarray) -> Any:
     properties = mi.Properties()
     properties["bsdf"] = mi.load_dict(_matte(texture))
-    faces, vertices = part.triangles(), points.reshape(-1, 3)
+    faces = part.triangles()
+    vertices = points.reshape(-1, 3)
     mesh = mi.Mesh(
         "part", len(vertices), len(faces), props=properties, has_vertex_normals=True, has_vertex_texcoords=True
     )

@@ -32,7 +32,9 @@ def colour_pair(rng: Generator) -> np.ndarray:
 def object_pattern(rng: Generator, colours: np.ndarray) -> np.ndarray:
     """The first colour, plain or marked with the second. Rows run up the object and columns around it."""
     up, around = np.mgrid[0 : 1 : _SIZE * 1j, 0 : 1 : _SIZE * 1j]
-    rows, columns, offset = rng.integers(2, 5), rng.integers(4, 9), rng.uniform()
+    rows = rng.integers(2, 5)
+    columns = rng.integers(4, 9)
+    offset = rng.uniform()
     patterns = (
         np.zeros_like(up, dtype=bool),
         np.abs(up - rng.uniform(0.3, 0.7)) < rng.uniform(0.06, 0.13),

@@ -31,8 +31,10 @@ class Device:
 
     def report(self, shots: Shots, rings: Sequence[Keyring]) -> tuple[list[str], torch.Tensor]:
         """Its captions, and the symbols of its reports."""
-        images, found = list(shots.images), shots.masks.any((1, 2)).tolist()
-        captions, descriptors = self.captioner.caption(images), self.describer.describe(images, list(shots.masks))
+        images = list(shots.images)
+        found = shots.masks.any((1, 2)).tolist()
+        captions = self.captioner.caption(images)
+        descriptors = self.describer.describe(images, list(shots.masks))
         reports = [
             Report(caption, descriptor if seen else NO_REPORT.descriptor).pack()
             for caption, descriptor, seen in zip(captions, descriptors, found, strict=True)
@@ -48,7 +50,8 @@ class Device:
         """
         answers = open_sealed(feedback, rings, "feedback", self.sealer)
         protect = shots.masks.new_tensor([answer != CLEAR_WORD for answer in answers])[:, None, None]
-        removed, failed = self.cover(shots.masks) & protect, ~shots.masks.any((1, 2), keepdim=True)
+        removed = self.cover(shots.masks) & protect
+        failed = ~shots.masks.any((1, 2), keepdim=True)
         pictures = torch.where(failed[:, None], _DUMMY_GREY, cut_out(shots.images, removed))
         symbols = self.cipher.encrypt(self.encode_image(pictures), [ring.next("picture") for ring in rings])
         return removed | failed, pictures, symbols

@@ -12,7 +12,8 @@ from keygen.sealing import Sealer
 from models.descriptor import DESCRIPTOR_BYTES
 
 CAPTION_BYTES = 64
-CLEAR_WORD, PROTECT_WORD = b"\x00", b"\xff"
+CLEAR_WORD = b"\x00"
+PROTECT_WORD = b"\xff"
 
 
 @dataclass(frozen=True)

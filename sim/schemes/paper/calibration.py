@@ -47,7 +47,8 @@ def _table(by_snr: list[list[torch.Tensor]]) -> torch.Tensor:
 @torch.no_grad()
 def public_thresholds(codec: TextCodec, identifier: Identifier, captions: Captions, seed: int) -> torch.Tensor:
     """From held-out public identities. Every way to split one's views into references and queries is a scene."""
-    views, by_snr = range(len(captions[0])), []
+    views = range(len(captions[0]))
+    by_snr = []
     for references, queries in _rehearse(codec, identifier, captions, seed):
         scores = [
             torch.cat([
@@ -64,7 +65,8 @@ def public_thresholds(codec: TextCodec, identifier: Identifier, captions: Captio
 @torch.no_grad()
 def database_thresholds(codec: TextCodec, identifier: Identifier, captions: Captions, seed: int) -> torch.Tensor:
     """From the database itself, whose objects may be harder: the least that its references score against each other."""
-    views, by_snr = range(len(captions[0])), []
+    views = range(len(captions[0]))
+    by_snr = []
     for references, queries in _rehearse(codec, identifier, captions, seed):
         others = ([other for other in views if other != view] or [view] for view in views)
         alone = torch.stack([match_scores(queries[:, [view]], references[:, rest]) for view, rest in enumerate(others)])

@@ -20,7 +20,9 @@ from sim.support.fitting import Loss, Schedule, fit
 from sim.support.hashes import fingerprint
 
 VERSION = 2  # Raise it with any change to fine-tuning, so that cached models are remade.
-_STEPS_PER_IDENTITY, _LEARNING_RATE, _BATCH = 12, 3e-4, 8
+_STEPS_PER_IDENTITY = 12
+_LEARNING_RATE = 3e-4
+_BATCH = 8
 _STAND_IN_DISTORTION = 0.1
 _LATENT_STEPS_PER_IDENTITY, _LATENT_LEARNING_RATE = 200, 1e-6  # The learning rate is the paper's.
 
@@ -79,7 +81,9 @@ def fine_tune(database: Database, toolkit: Toolkit, seed: int, steps: int | None
     model: nn.Module
     if name == OUR_RECOVERER:
         model = denoiser = toolkit.networks.denoiser()
-        usual, rate, origin = _STEPS_PER_IDENTITY, _LEARNING_RATE, toolkit.networks.store.sha256("denoiser")
+        usual = _STEPS_PER_IDENTITY
+        rate = _LEARNING_RATE
+        origin = toolkit.networks.store.sha256("denoiser")
         loss = _portrait_loss(denoiser, database, toolkit)
         recoverer: Recoverer = DiffusionRecoverer(
             denoiser,
@@ -89,9 +93,11 @@ def fine_tune(database: Database, toolkit: Toolkit, seed: int, steps: int | None
         )
     else:
         model = latent = LatentDiffusion(name).to(toolkit.device).eval()
-        usual, rate = _LATENT_STEPS_PER_IDENTITY, _LATENT_LEARNING_RATE
+        usual = _LATENT_STEPS_PER_IDENTITY
+        rate = _LATENT_LEARNING_RATE
         origin = fingerprint(*trainable_state(latent).values())
-        loss, recoverer = _latent_loss(latent, database, toolkit.device), LatentRecoverer(latent)
+        loss = _latent_loss(latent, database, toolkit.device)
+        recoverer = LatentRecoverer(latent)
     schedule = Schedule(usual * len(database) if steps is None else steps, rate)
     pixels = (tensor for entry in database for view in entry.views for tensor in (view.image, view.mask))
     key = fingerprint(VERSION, origin, schedule, seed, [entry.captions for entry in database], *pixels)

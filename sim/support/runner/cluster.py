@@ -52,7 +52,9 @@ def _pickled(value: object) -> bytes:
 
 class _Cluster:
     def __init__(self, client: Any) -> None:
-        self._client, self._job, self._parcel = client, None, None
+        self._client = client
+        self._job = None
+        self._parcel = None
 
     def room(self) -> int:
         return _TASKS_PER_WORKER * max(1, len(self._client.nthreads()))

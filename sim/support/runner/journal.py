@@ -47,7 +47,8 @@ class Journal:
         result, seconds = unpack(stored)
 
         def take() -> Any:
-            self.seconds, self.tasks = self.seconds + seconds, self.tasks + 1
+            self.seconds = self.seconds + seconds
+            self.tasks = self.tasks + 1
             return result
 
         return take
