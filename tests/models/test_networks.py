@@ -63,10 +63,13 @@ def test_the_codec_takes_any_size(codec, height, width):
     assert (decoded - image).abs().mean() < 0.2
 
 
-def test_pixels_under_the_mask_do_not_reach_the_symbols(codec):
+def test_cutting_out_hides_the_pixels_under_the_mask_and_no_others(codec):
     first, masks = pictures(2), box(2)
-    second = torch.where(masks[:, None], pictures(2, seed=1), first)
-    assert torch.equal(codec.encode(cut_out(first, masks)), codec.encode(cut_out(second, masks)))
+    inside, outside = (torch.where(where[:, None], pictures(2, seed=1), first) for where in (masks, ~masks))
+    symbols = codec.encode(cut_out(first, masks))
+    assert not torch.equal(codec.encode(first), codec.encode(inside))
+    assert torch.equal(symbols, codec.encode(cut_out(inside, masks)))
+    assert not torch.equal(symbols, codec.encode(cut_out(outside, masks)))
 
 
 def test_matching_takes_the_best_reference_and_the_mean_device():
@@ -93,6 +96,9 @@ def test_recovery_paints_only_the_hole_and_never_looks_into_it():
     images = cut_out(pictures(2), masks)
     painted = recoverer.recover(images, masks, captions, None, torch_stream(0))
     assert torch.equal(painted[..., :8, :], images[..., :8, :])
+    uncut = recoverer.recover(pictures(2), masks, captions, None, torch_stream(0))
+    assert not torch.equal(images, pictures(2))
+    assert torch.equal(uncut, painted)
     (red, not_green, _), (not_red, green, _) = painted[..., 14:26, 18:34].mean((2, 3))
     assert red > not_red + 0.15
     assert green > not_green + 0.15

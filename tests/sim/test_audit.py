@@ -19,13 +19,20 @@ def short_rounds(monkeypatch):
     monkeypatch.setattr(sim.attacks.games, "_ROUND_PIXELS", 48 * 128 * 128)
 
 
-def test_every_planted_leak_is_caught_and_hardened_shows_none(study):
+def test_every_planted_leak_is_caught_and_few_trials_prove_no_secrecy(study):
     table = pd.DataFrame(study.audit(attacks=SUITE | {"coin": Entrant(Coin)}, trials=48))
     planted = table[table["control"] != ""].set_index(["attack", "control"])["verdict"].sort_index()
     assert set(planted.index.get_level_values("control")) == set(CONTROLS)
     assert planted[planted != "leak"].to_dict() == {("coin", "no_cipher"): "inconclusive"}
     assert set(table[table["control"] == ""]["verdict"]) == {"inconclusive"}  # So few trials prove nothing.
     assert set(table["chance"]) == {0.25, 0.5}
+
+
+def test_hardened_shows_no_leak_where_the_baseline_shows_one(study, monkeypatch):
+    monkeypatch.setattr("sim.sweeps.leakage.MARGIN", 0.1)
+    rows = study.audit(["hardened", "deepjscc"], {"symbols": SUITE["symbols"]}, trials=336)
+    found = {(row["scheme"], row["verdict"]) for row in rows if not row["control"]}
+    assert found == {("hardened", "no leak found"), ("deepjscc", "leak")}
 
 
 class Blockwise:
