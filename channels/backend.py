@@ -34,6 +34,9 @@ with torch.random.fork_rng(devices=_GPUS):  # Importing Sionna reseeds PyTorch a
 
 BACKEND = "torch" if issubclass(phy.Block, torch.nn.Module) else "tf"
 
+# Sionna 1.2.2 knows only release 16.1 of TR 38.901, so Sionna 2 is held to it. Pass these to each 3GPP model.
+TR38901_RELEASE: dict[str, Any] = {"spec_version": "16.1"} if BACKEND == "torch" else {}
+
 
 def sionna_device(device: torch.device) -> torch.device:
     """Where Sionna works for a channel on `device`. Sionna 1.2.2 is kept on the CPU, and Sionna 2 needs an index."""
@@ -108,19 +111,3 @@ def complex_gaussian(shape: Sequence[int], seed: int, device: torch.device = CPU
         return call(draw, seed=seed).to(device)
     place = str(sionna_device(device))
     return draw(device=place, generator=reseed(torch.Generator(place), seed))
-
-
-def impulse_responses(
-    model: Any, times_s: torch.Tensor, seed: int, *batch: int, device: torch.device = CPU
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """Path gains and delays of a Sionna channel model at any times. One seed gives one process.
-
-    Sionna samples step i at time i / rate. A rate for each step therefore reaches uneven times.
-    """
-    if times_s.any():
-        steps = len(times_s) + 1
-        rates = torch.cat([torch.ones(1), torch.arange(1, steps) / times_s.float()])
-        gains, delays_s = call(lambda rate: model(*batch, steps, rate), rates, seed=seed, device=device)
-        return gains[..., 1:].to(device), delays_s.to(device)
-    gains, delays_s = call(lambda: model(*batch, 1, 1.0), seed=seed, device=device)
-    return gains.to(device).expand(*gains.shape[:-1], len(times_s)), delays_s.to(device)

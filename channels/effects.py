@@ -1,5 +1,6 @@
 """Which radio settings can change a result, so that one that cannot is refused. Nothing heavy is imported here."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 
@@ -25,9 +26,10 @@ def _effective(use: Use, radio: Radio) -> dict[str, bool]:
     family = "rt" if use.channel.startswith(RAY_TRACED_PREFIX) else use.channel.partition("-")[0]
     probes = use.probes or use.agrees
     fades = family != "awgn"
-    moves = fades and radio.speed_mps is not None
+    moves = fades and not radio.block_fading
     in_a_place = family in ("umi", "uma", "rt")
     eve_placed = use.overhears and radio.eve_position_m is not None
+    eve_at_a_distance = use.overhears and fades and math.isfinite(radio.eve_distance_wavelengths)
     has_delays = family not in _PER_SUBCARRIER or bool(radio.hardware.timing_offset_ns)
     return {
         "carrier_hz": in_a_place or moves or (eve_placed and fades),
@@ -37,10 +39,14 @@ def _effective(use: Use, radio: Radio) -> dict[str, bool]:
         "rician_k_db": family == "rician",
         "csi": use.probes or (use.sends and fades),
         "speed_mps": fades or (probes and bool(radio.probe_gap_us and radio.hardware.frequency_offset_hz)),
+        "scatterer_speed_mps": fades,
+        "moving_share": fades and radio.scatterer_speed_mps > 0,
         "probe_gap_us": probes and (fades or bool(radio.hardware.frequency_offset_hz)),
         "probe_interval_ms": use.agrees and fades,
         "eve_antennas": use.agrees or (use.overhears and use.sends),
         "eve_distance_wavelengths": use.overhears and fades,
+        "eve_near": eve_at_a_distance,
+        "eve_motion": eve_at_a_distance and radio.eve_near == "device" and bool(radio.speed_mps),
         "eve_position_m": use.overhears,
         "server_position_m": in_a_place or eve_placed,
         "device_position_m": in_a_place or eve_placed,

@@ -57,7 +57,7 @@ def lay_out(length: int, radio: Radio, device: torch.device) -> Grid:
     rows = torch.arange(math.ceil(length / width))
     row_slots = rows // SYMBOLS_PER_PILOT
     slots = row_slots.unique()
-    if radio.speed_mps or radio.hardware.frequency_offset_hz:
+    if radio.varies_in_time or radio.hardware.frequency_offset_hz:
         places = (slots * (SYMBOLS_PER_PILOT + 1), rows + row_slots + 1, row_slots, rows)
     else:
         places = (slots * 0, slots * 0, slots, row_slots)

@@ -1,6 +1,6 @@
 """Channels whose scattered waves come evenly from all sides: awgn, rayleigh, flat, rician and TDL.
 
-Each is a set of taps. Scattered taps decorrelate as J0 over distance and time; a line of sight does not.
+Each is a set of taps. Scattered taps decorrelate as J0 over distance at either end; a line of sight does not.
 """
 
 import math
@@ -12,12 +12,15 @@ import torch
 from scipy.special import j0
 
 from channels.backend import CPU, constant
+from channels.cluster_models import sionna_tdl
 from channels.fading import steering
-from channels.geometry import Layout, eve_array, open_ground
+from channels.field.base import Field, Paths
+from channels.field.pairs import Pair
+from channels.field.taps import draw_taps, tap_time_correlation
+from channels.geometry import eve_array, open_ground
 from channels.radio import Radio
-from channels.rayleigh import RayleighTaps, sionna_tdl
 from channels.scattering import Scattering, principal_modes
-from channels.seeds import derive_seed, torch_stream
+from channels.seeds import torch_stream
 from channels.snr import db_to_linear
 
 _SIGHT_COSINE = 0.7  # Of the angle between the line of sight and the motion, as in 3GPP TR 38.901.
@@ -33,14 +36,6 @@ def spatial_correlation(offsets: Sequence[complex]) -> np.ndarray:
     return correlation
 
 
-def _mixing(offsets: Sequence[float]) -> torch.Tensor:
-    """The matrix that turns independent draws into correlated ones, and leaves the device's draw as it is."""
-    correlation = spatial_correlation(offsets)
-    shared = correlation[1:, :1]
-    values, vectors = np.linalg.eigh(correlation[1:, 1:] - shared @ shared.T)
-    return torch.tensor(np.hstack([shared, vectors * np.sqrt(values.clip(0)) @ vectors.T]), dtype=torch.complex64)
-
-
 @dataclass(frozen=True)
 class Profile:
     """Scattered power by tap, the taps' delays (None: one tap to each subcarrier), and line-of-sight power."""
@@ -50,27 +45,41 @@ class Profile:
     sight_power: float = 0.0
 
 
-class IsotropicFading:
-    """Fading with this profile. Antennas at the server, and Eve's link from the device, fade independently."""
+class IsotropicFading(Field):
+    """Fading with this profile. The server's antennas fade independently of each other."""
 
     def __init__(self, profile: Profile, radio: Radio, device: torch.device = CPU) -> None:
-        self.profile, self.radio, self._device = profile, radio, device
-        self.layout: Layout = open_ground(radio)
-        self._response = None if profile.delays_s is None else steering(profile.delays_s, radio).to(device)
+        super().__init__(radio, open_ground(radio))
+        self.profile = profile
+        self._device = device
         self._amplitudes = profile.powers.sqrt().to(device)
-        self._scatter = RayleighTaps(radio, len(profile.powers), device)
+        self._delays_s = None if profile.delays_s is None else profile.delays_s[None].to(device)
+        self._response = None if profile.delays_s is None else steering(profile.delays_s, radio).to(device)
 
-    def draw(self, count: int, times_s: torch.Tensor, seed: int, offsets: Sequence[float] = ()) -> torch.Tensor:
-        antennas = self.radio.server_antennas
-        taps = torch.stack(
-            [self._taps(count, times_s, antennas, derive_seed(seed, place)) for place in range(1 + len(offsets))]
-        )
-        if offsets:
-            taps[1:] = torch.tensordot(_mixing(offsets).to(self._device), taps, 1)
-        return self._spectrum(taps, times_s, seed)
+    def paths(self, pairs: Sequence[Pair], count: int, times_s: torch.Tensor, seed: int) -> Paths:
+        gains = draw_taps(self.radio, pairs, (count, len(self._amplitudes)), times_s, seed, self._device)
+        gains = gains * self._amplitudes
+        if self.profile.sight_power:
+            # It shares the first tap's delay, or reaches every subcarrier where each has a tap of its own.
+            gains[..., : None if self._delays_s is None else 1] += self._sight(pairs, count, times_s, seed)
+        return Paths(gains, self._delays_s, len(times_s), self._response)
 
-    def draw_overheard(self, count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
-        return self._spectrum(self._taps(count, times_s, self.radio.eve_antennas, seed), times_s, seed)
+    def unrelated_paths(self, antennas: int, count: int, times_s: torch.Tensor, seed: int) -> Paths:
+        return self.paths([Pair(server_antenna=index) for index in range(antennas)], count, times_s, seed)
+
+    def _sight(self, pairs: Sequence[Pair], count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
+        """The line of sight's gain [pairs, count, times or 1, 1]."""
+        antennas = [pair.server_antenna for pair in pairs]
+        cycles = torch.rand(max(antennas) + 1, count, generator=torch_stream(seed, "sight"))[antennas][..., None]
+        if self.radio.speed_mps:
+            along = torch.stack([pair.track(self.radio, times_s).real for pair in pairs])
+            cycles = cycles + (_SIGHT_COSINE * along).frac().float()[:, None]
+        return math.sqrt(self.profile.sight_power) * torch.exp(2j * torch.pi * cycles.to(self._device))[..., None]
+
+    def time_correlation(self, lags_s: torch.Tensor) -> torch.Tensor:
+        sight = torch.exp(2j * torch.pi * _SIGHT_COSINE * self.radio.doppler_hz * lags_s.double())
+        share = self.profile.sight_power
+        return share * sight + (1 - share) * tap_time_correlation(self.radio, lags_s)
 
     def covariance(self) -> torch.Tensor:
         return self._scattered_covariance() + self.profile.sight_power
@@ -104,20 +113,6 @@ class IsotropicFading:
         response = self._response.to(CPU, torch.complex128)
         return response.mT @ (powers[:, None] * response.conj())
 
-    def _taps(self, count: int, times_s: torch.Tensor, antennas: int, seed: int) -> torch.Tensor:
-        draws = [self._scatter(count, times_s, derive_seed(seed, "antenna", index)) for index in range(antennas)]
-        return torch.stack(draws, 2) * self._amplitudes
-
-    def _spectrum(self, taps: torch.Tensor, times_s: torch.Tensor, seed: int) -> torch.Tensor:
-        gains = taps if self._response is None else taps @ self._response
-        if self.profile.sight_power:
-            count, _, antennas, _ = gains.shape[-4:]
-            cycles = torch.rand(antennas, count, generator=torch_stream(seed, "sight")).T[:, None, :, None]
-            if self.radio.speed_mps:
-                cycles = cycles + (_SIGHT_COSINE * self.radio.doppler_hz * times_s).frac().float()[:, None, None]
-            gains = gains + math.sqrt(self.profile.sight_power) * torch.exp(2j * torch.pi * cycles.to(self._device))
-        return gains.expand(*gains.shape[:-3], len(times_s), *gains.shape[-2:])
-
 
 class NoFading(IsotropicFading):
     """A gain of exactly one, which everyone knows."""
@@ -125,12 +120,12 @@ class NoFading(IsotropicFading):
     def __init__(self, radio: Radio, device: torch.device = CPU) -> None:
         super().__init__(Profile(torch.zeros(1), torch.zeros(1), sight_power=1.0), radio, device)
 
-    def _taps(self, count: int, times_s: torch.Tensor, antennas: int, seed: int) -> torch.Tensor:
-        return torch.zeros(count, 1, antennas, 1, dtype=torch.complex64, device=self._device)
+    def paths(self, pairs: Sequence[Pair], count: int, times_s: torch.Tensor, seed: int) -> Paths:
+        one = torch.ones((), dtype=torch.complex64, device=self._device)
+        return Paths(one.expand(len(pairs), count, 1, self.radio.subcarriers), None, len(times_s))
 
-    def _spectrum(self, taps: torch.Tensor, times_s: torch.Tensor, seed: int) -> torch.Tensor:
-        shape = (*taps.shape[:-3], len(times_s), taps.shape[-2], self.radio.subcarriers)
-        return taps.new_ones(()).expand(shape)
+    def time_correlation(self, lags_s: torch.Tensor) -> torch.Tensor:
+        return torch.ones(lags_s.shape, dtype=torch.complex128)
 
 
 def rayleigh(radio: Radio, device: torch.device = CPU) -> IsotropicFading:

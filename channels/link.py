@@ -8,7 +8,8 @@ import torch
 from channels.backend import CPU, complex_gaussian
 from channels.estimation import Estimator, Reception, lmmse_weights
 from channels.fading import Fading
-from channels.geometry import eve_array
+from channels.field.base import Route
+from channels.field.routes import route_gains
 from channels.grid import lay_out
 from channels.hardware import Faults, interference_variance
 from channels.probing import Probes, Sounding
@@ -74,27 +75,21 @@ class Link:
         """What Eve receives of `reply`, over the channel that she also probes."""
         return self._carry(symbols, self.fading.layout.eve_snr_db(snr_db, eve_snr_db), at_s, "server", "eve", name)
 
-    def _draw(self, path: str, times_s: torch.Tensor) -> torch.Tensor:
+    def _draw(self, path: Route, times_s: torch.Tensor) -> torch.Tensor:
         """Gains [count, times, receiving antennas, subcarriers] of the `link`, or to Eve from `device` or `server`."""
-        if path == "device":
-            return self.fading.draw_overheard(self.count, times_s, derive_seed(self.seed, "eve fading"))
-        if path == "link":
-            return self.fading.draw(self.count, times_s, derive_seed(self.seed, "fading"))[0]
-        offsets = eve_array(self.fading.layout.eve_distance_wavelengths, self.radio.eve_antennas)
-        return self.fading.draw(self.count, times_s, derive_seed(self.seed, "fading"), offsets)[1:, :, :, 0].movedim(
-            0, 2
-        )
+        gains = route_gains(self.fading, self.radio, path, self.count, times_s, self.seed)
+        return gains[0] if path == "link" else gains[:, :, :, 0].movedim(0, 2)
 
-    def _gains(self, path: str, times_s: torch.Tensor) -> torch.Tensor:
+    def _gains(self, path: Route, times_s: torch.Tensor) -> torch.Tensor:
         """`_draw`, done once for all messages if nothing moves."""
-        if self.radio.speed_mps:
+        if self.radio.varies_in_time:
             return self._draw(path, times_s)
         if path not in self._steady:
             self._steady[path] = self._draw(path, torch.zeros(1, dtype=torch.float64))
         return self._steady[path].expand(-1, len(times_s), -1, -1)
 
     def _carry(
-        self, symbols: torch.Tensor, snr_db: float, at_s: float, path: str, receiver: str, name: str
+        self, symbols: torch.Tensor, snr_db: float, at_s: float, path: Route, receiver: str, name: str
     ) -> Reception:
         if symbols.dtype != torch.complex64 or symbols.ndim != 2 or len(symbols) != self.count or not symbols.numel():
             raise ValueError(

@@ -1,14 +1,18 @@
 """Two-way pilots: what device, server and Eve each learn of one channel."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import torch
 
 from channels.backend import CPU, complex_gaussian
 from channels.estimation import Estimator
 from channels.fading import Fading
-from channels.geometry import eve_array
+from channels.field.base import Route, fading_seed
+from channels.field.pairs import Pair
+from channels.field.routes import require_field, route_gains
+from channels.geometry import End
 from channels.hardware import Faults, interference_variance
 from channels.radio import Radio
 from channels.seeds import derive_seed
@@ -25,7 +29,10 @@ def probes_at_once(radio: Radio, most: int, rounds: int = 1) -> int:
 
 @dataclass(frozen=True)
 class Probes:
-    """Channel estimates [count, rounds, server antennas, subcarriers]. `eve_array` has her antennas as a first axis."""
+    """Channel estimates [count, rounds, server antennas, subcarriers].
+
+    `eve_array` is from the pilots of the end that she is far from, and has her antennas as a first axis.
+    """
 
     device: torch.Tensor
     server: torch.Tensor
@@ -53,51 +60,71 @@ class Sounding:
     rounds: int = 1
     pilots: int = 1
     device: torch.device = CPU
+    _heard: dict[End, tuple[torch.Tensor, torch.Tensor]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         if min(self.count, self.rounds, self.pilots) < 1:
             raise ValueError("count, rounds and pilots must each be at least 1")
 
-    def _gains(self, offsets: tuple[float, ...]) -> tuple[torch.Tensor, torch.Tensor]:
-        """The uplink and the downlink, each [places, count, rounds, antennas, subcarriers]."""
-        seed = derive_seed(self.seed, "fading")
-        if self.radio.speed_mps is None:
-            gains = self.fading.draw(self.count * self.rounds, torch.zeros(1), seed, offsets).to(self.device)
+    def _by_round(self, draw: Callable[[int, torch.Tensor], torch.Tensor]) -> dict[End, torch.Tensor]:
+        """What the pilots of each end meet, [places, count, rounds, ...], from `draw(count, times_s)`."""
+        if self.radio.block_fading:
+            gains = draw(self.count * self.rounds, torch.zeros(1)).to(self.device)
             steady = gains[:, :, 0].unflatten(1, (self.count, self.rounds))
-            return steady, steady
+            return {"device": steady, "server": steady}
         times_s = torch.arange(self.rounds, dtype=torch.float64) * self.radio.probe_interval_ms * 1e-3
         if self.radio.probe_gap_us:
             times_s = torch.cat([times_s, times_s + self.radio.probe_gap_us * 1e-6])
-        gains = self.fading.draw(self.count, times_s, seed, offsets).to(self.device)
-        return gains[:, :, : self.rounds], gains[:, :, -self.rounds :]
+        gains = draw(self.count, times_s).to(self.device)
+        return {"device": gains[:, :, : self.rounds], "server": gains[:, :, -self.rounds :]}
+
+    def _route(self, route: Route) -> dict[End, torch.Tensor]:
+        return self._by_round(partial(route_gains, self.fading, self.radio, route, seed=self.seed))
 
     def _with_noise(self, party: str, gains: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         return gains, complex_gaussian(gains.shape, derive_seed(self.seed, "pilot noise", party), self.device)
 
     @cached_property
     def _ends(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
-        (uplink,), (downlink,) = self._gains(())
+        (uplink,), (downlink,) = self._route("link").values()
         if not self.radio.hardware.ideal:
             error = Faults.draw(self.radio, self.count * self.rounds, self.seed).reciprocity_error()
             downlink = downlink * error.to(self.device).view(self.count, self.rounds, 1, -1)
         return [self._with_noise("device", downlink), self._with_noise("server", uplink)]
 
-    @cached_property
-    def _eve(self) -> tuple[torch.Tensor, torch.Tensor]:
-        offsets = eve_array(self.fading.layout.eve_distance_wavelengths, self.radio.eve_antennas)
-        return self._with_noise("eve", self._gains(offsets)[1][1:])
+    def _eve(self, sender: End) -> tuple[torch.Tensor, torch.Tensor]:
+        if sender not in self._heard:
+            party = "eve" if sender == "server" else "eve of the device"
+            self._heard[sender] = self._with_noise(party, self._route(sender)[sender])
+        return self._heard[sender]
 
     def legitimate(self, snr_db: float) -> list[torch.Tensor]:
         """The device's estimates and the server's."""
         variance = (noise_variance(snr_db) + interference_variance(self.radio)) / self.pilots
         return [self.estimator(*end, variance)[0] for end in self._ends]
 
-    def overheard(self, snr_db: float, eve_snr_db: float | None = None) -> torch.Tensor:
-        """Eve's estimates of the server's pilots. Her SNR defaults to the link's, moved by her path loss."""
-        eve_snr_db = self.fading.layout.eve_snr_db(snr_db, eve_snr_db)
-        return self.estimator(*self._eve, noise_variance(eve_snr_db) / self.pilots)[0]
+    def overheard(self, snr_db: float, eve_snr_db: float | None = None, sender: End | None = None) -> torch.Tensor:
+        """Eve's estimates [her antennas, count, rounds, sender's antennas, subcarriers] of one end's pilots.
+
+        By default they are the far end's, which pass nearly the link's own channel. Her SNR defaults to the link's,
+        moved by her path loss.
+        """
+        sender = sender or self.fading.layout.far_end
+        eve_snr_db = self.fading.layout.eve_snr_db(snr_db, eve_snr_db, from_device=sender == "device")
+        return self.estimator(*self._eve(sender), noise_variance(eve_snr_db) / self.pilots)[0]
+
+    def overheard_at(self, pairs: Sequence[Pair], eve_snr_db: float) -> torch.Tensor:
+        """Estimates [pairs, count, rounds, subcarriers] at antennas near either end, of the other end's pilots."""
+        source = require_field(self.fading)
+        by_sender = self._by_round(
+            lambda count, times_s: source.paths(pairs, count, times_s, fading_seed(self.seed)).response(self.radio)
+        )
+        gains = torch.stack([by_sender[pair.sender][index] for index, pair in enumerate(pairs)])
+        return self.estimator(*self._with_noise("placed eve", gains), noise_variance(eve_snr_db) / self.pilots)[0]
 
     def at(self, snr_db: float, eve_snr_db: float | None = None) -> Probes:
         """All three parties' estimates."""
         device, server = self.legitimate(snr_db)
-        return Probes(device, server, self.overheard(snr_db, eve_snr_db))
+        return Probes(device, server, self.overheard(snr_db, eve_snr_db).expand(-1, *server.shape))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, fields
-from typing import Literal
+from typing import Literal, get_args, get_type_hints
 
 SPEED_OF_LIGHT_MPS = 299_792_458.0
 
@@ -61,8 +61,15 @@ class Radio:
     """Line-of-sight power over scattered power, on `rician`."""
     csi: Literal["ls", "lmmse", "perfect"] = "ls"
     """How receivers estimate the channel."""
+    engine: Literal["fast", "sionna"] = "fast"
+    """What carries links and probes: our own arithmetic, or Sionna's time-domain chain."""
     speed_mps: float | None = None
-    """The device's speed; 0 freezes the channel. None is block fading: a fresh, steady channel for each probe."""
+    """The device's speed. If no scatterer moves, 0 freezes the channel, and None is block fading: a fresh, steady
+    channel for each probe. If scatterers move, None is 0."""
+    scatterer_speed_mps: float = 0.0
+    """The top speed of moving scatterers, such as people or cars."""
+    moving_share: float = 0.2
+    """The share of the scattered power that meets moving scatterers, if they have a speed."""
     probe_gap_us: float = 0.0
     """Time from the device's pilot to the server's; 0 is full duplex."""
     probe_interval_ms: float = 10.0
@@ -70,15 +77,20 @@ class Radio:
     server_antennas: int = 1
     """Antennas at the server."""
     eve_antennas: int = 1
-    """Eve's antennas, half a wavelength apart on a line that leads away from the device."""
+    """Eve's antennas, half a wavelength apart on a line that leads away from her end. A key budget gives her as
+    many at each end, wherever they serve her best."""
     eve_distance_wavelengths: float = math.inf
-    """From the device to Eve's nearest antenna; inf makes her channel independent."""
+    """From her end to Eve's nearest antenna; inf makes her channel independent."""
+    eve_near: Literal["device", "server"] = "device"
+    """The end from which Eve's distance is measured."""
+    eve_motion: Literal["abreast", "behind", "still"] = "abreast"
+    """How an Eve at a distance from a moving device moves: beside it, in its track, or not at all."""
     server_position_m: Position | None = None
     """Where the server is. Ray-traced scenes have defaults; elsewhere it is (0, 0, 10)."""
     device_position_m: Position | None = None
     """Where the device is. Ray-traced scenes have defaults; elsewhere it is (80, 0, 1.5)."""
     eve_position_m: Position | None = None
-    """Where Eve is. It sets her distance and, through path loss, her SNR."""
+    """Where Eve stands. It sets her nearer end, her distance from it and, through path loss, her SNR."""
     path_loss_exponent: float = 3.0
     """How fast power falls with distance, outside ray-traced scenes."""
     hardware: Hardware = field(default_factory=Hardware)
@@ -93,16 +105,19 @@ class Radio:
             delay_spread_ns=(0, 1e4),
             rician_k_db=(-40, 60),
             speed_mps=(0, 500),
+            scatterer_speed_mps=(0, 500),
+            moving_share=(0, 1),
             probe_gap_us=(0, 1e6),
             probe_interval_ms=(0.01, 1e5),
             server_antennas=(1, 16),
-            eve_antennas=(1, 16),
+            eve_antennas=(1, 32),
             eve_distance_wavelengths=(0, math.inf),
             path_loss_exponent=(1, 6),
         )
-        if self.csi not in ("ls", "lmmse", "perfect"):
-            raise ValueError(f"csi must be ls, lmmse or perfect, not {self.csi!r}")
-        if self.probe_gap_us and self.speed_mps is None:
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise ValueError(f"{name} must be {', '.join(choices[:-1])} or {choices[-1]}, not {value!r}")
+        if self.probe_gap_us and self.block_fading:
             raise ValueError("a probe gap needs a speed: block fading does not change within a probe")
         if self.eve_position_m is not None and math.isfinite(self.eve_distance_wavelengths):
             raise ValueError("give Eve a position or a distance, not both")
@@ -125,8 +140,33 @@ class Radio:
 
     @property
     def doppler_hz(self) -> float:
-        """The largest Doppler shift."""
+        """The largest Doppler shift from the device's motion, which is its speed in wavelengths a second."""
         return (self.speed_mps or 0.0) / self.wavelength_m
+
+    @property
+    def stirred_share(self) -> float:
+        """The share of the scattered power that moving scatterers renew: 0 if they have no speed."""
+        return self.moving_share if self.scatterer_speed_mps else 0.0
+
+    @property
+    def scatterer_doppler_hz(self) -> float:
+        """The largest Doppler shift from a moving scatterer, which lengthens a path on the way in and out."""
+        return 2 * self.scatterer_speed_mps / self.wavelength_m if self.moving_share else 0.0
+
+    @property
+    def total_doppler_hz(self) -> float:
+        """The largest Doppler shift from both kinds of motion."""
+        return self.doppler_hz + self.scatterer_doppler_hz
+
+    @property
+    def block_fading(self) -> bool:
+        """Whether each probe meets a fresh, steady channel, in place of one process in time."""
+        return self.speed_mps is None and not self.scatterer_speed_mps
+
+    @property
+    def varies_in_time(self) -> bool:
+        """Whether one realization changes as time passes. Block fading and a frozen channel do not."""
+        return self.total_doppler_hz > 0
 
     @property
     def symbol_s(self) -> float:
@@ -143,3 +183,6 @@ class Radio:
         """Each subcarrier's offset from the carrier."""
         first = self.band * self.subcarriers - self.subcarriers // 2
         return [(first + index) * self.spacing_hz for index in range(self.subcarriers)]
+
+
+_CHOICES = {name: get_args(get_type_hints(Radio)[name]) for name in ("csi", "engine", "eve_near", "eve_motion")}

@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.metadata import distributions
 from pathlib import Path
@@ -17,6 +17,7 @@ import torch
 from channels.radio import Position
 
 _OLDEST_LLVM = 17
+_STRAIGHT = 1e-3  # Radians by which a straight path may seem to bend.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,12 @@ class Rays:
     delays_s: torch.Tensor
     departures: torch.Tensor
     arrivals: torch.Tensor
+    direct: torch.Tensor
+    """Which path, if any, runs straight from end to end."""
+
+    def reversed(self) -> "Rays":
+        """The same paths, seen from the other end."""
+        return replace(self, departures=self.arrivals, arrivals=self.departures)
 
     @classmethod
     def parse(cls, found: dict[str, list[float]]) -> "Rays":
@@ -37,9 +44,10 @@ class Rays:
             return torch.stack([zenith.sin() * azimuth.cos(), zenith.sin() * azimuth.sin(), zenith.cos()], 1)
 
         delays_s = column["delays_s"]
-        return cls(
-            torch.complex(column["real"], column["imag"]), delays_s - delays_s[:1], direction("t"), direction("r")
-        )
+        departures = direction("t")
+        arrivals = direction("r")
+        direct = ((departures + arrivals).norm(dim=1) < _STRAIGHT) & (delays_s == delays_s[:1])
+        return cls(torch.complex(column["real"], column["imag"]), delays_s - delays_s[:1], departures, arrivals, direct)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 import torch
 
 from channels import FadingChannel
+from channels.field.taps import tap_time_correlation as time_correlation
 from channels.hardware import Faults, interference_variance
-from channels.rayleigh import time_correlation
 from channels.scattering import principal_modes
 from channels.snr import noise_variance
 

@@ -5,9 +5,9 @@ import torch
 from scipy.special import j0
 
 from channels import Hardware, Radio, make_channel
-from channels.backend import call, impulse_responses, phy
+from channels.backend import call, phy
+from channels.cluster_models import sionna_tdl
 from channels.fading import steering
-from channels.rayleigh import sionna_tdl
 
 NOW = torch.zeros(1)
 
@@ -18,23 +18,16 @@ def correlation(first, second):
 
 def test_steering_equals_sionnas_frequency_response():
     radio = Radio()
-    gains, delays_s = impulse_responses(sionna_tdl("C", radio), NOW, 0, 5)
+    gains, delays_s = call(lambda: sionna_tdl("C", radio)(5, 1, 1.0), seed=0)
     theirs = call(phy.channel.cir_to_ofdm_channel, torch.tensor(radio.frequencies_hz), gains, delays_s)
     ours = gains.reshape(5, -1) @ steering(delays_s[0, 0, 0], radio)
     torch.testing.assert_close(ours, theirs.reshape(5, -1), atol=1e-4, rtol=0)
 
 
-def test_uneven_times_sample_the_process_that_sionna_samples_evenly():
-    model = sionna_tdl("A", Radio(speed_mps=10))
-    even = call(lambda: model(3, 8, 1e3)[0], seed=4)
-    uneven, _ = impulse_responses(model, torch.tensor([7e-3, 0.0, 2e-3]), 4, 3)
-    torch.testing.assert_close(uneven, even[..., [7, 0, 2]], atol=1e-4, rtol=0)
-
-
 @pytest.mark.parametrize("model", "ABCDE")
 def test_frequency_correlation_is_that_of_sionnas_tdl(model):
     radio = Radio(subcarriers=8, spacing_hz=1e6)
-    gains, delays_s = impulse_responses(sionna_tdl(model, radio), NOW, 0, 5000)
+    gains, delays_s = call(lambda: sionna_tdl(model, radio)(5000, 1, 1.0), seed=0)
     stock = gains.reshape(5000, -1) @ steering(delays_s[0, 0, 0], radio)
     fading = make_channel(f"tdl-{model.lower()}", radio).fading
     for draws, tolerance in ((stock, 0.05), (fading.draw(50_000, NOW, 0).reshape(-1, 8), 0.02)):

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from channels import FadingChannel, Radio, make_channel
-from channels.backend import complex_gaussian, phy
+from channels.backend import complex_gaussian
 from channels.cluster_models import cluster_model
 from channels.effects import Use, idle_settings
 from channels.isotropic import IsotropicFading, Profile
@@ -39,6 +39,8 @@ CHANGES = {
     "rician_k_db": 0,
     "csi": "perfect",
     "speed_mps": 30,
+    "scatterer_speed_mps": 3,
+    "moving_share": 0.5,
     "probe_interval_ms": 3,
     "server_antennas": 2,
     "eve_antennas": 2,
@@ -91,11 +93,10 @@ def test_every_bit_of_a_seed_counts():
     assert not torch.equal(first, second)
 
 
-def test_antennas_that_sionna_would_misplace_are_an_error(monkeypatch):
-    monkeypatch.setattr(phy.channel.tr38901.AntennaArray, "ant_pos", property(lambda array: None))
-    cluster_model.cache_clear()
-    with pytest.raises(OSError, match="antennas be placed"):
-        make_channel("cdl-c").probe(1, 10, seed=0)
+def test_a_sionna_that_hides_its_rays_is_an_error(monkeypatch):
+    monkeypatch.setattr("channels.cluster_models._GENERATORS", ("_renamed",))
+    with pytest.raises(OSError, match="shows its rays"):
+        cluster_model("cdl-c", Radio(delay_spread_ns=77), 1, torch.device("cpu"))
 
 
 def test_fewer_probes_are_drawn_at_once_on_a_large_radio():
