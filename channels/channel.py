@@ -9,9 +9,11 @@ from channels.backend import CPU
 from channels.estimation import Estimator
 from channels.fading import Fading
 from channels.link import Link
+from channels.medium import Medium
 from channels.power import require_unit_power
 from channels.probing import Probes, Sounding
 from channels.radio import Radio
+from channels.receiver.survey import Survey
 from channels.scattering import Scattering
 
 
@@ -39,6 +41,7 @@ class FadingChannel:
             require_unit_power(name, lambda count, seed: fading.draw(count, now, seed)[0])
             require_unit_power(f"{name} to Eve", lambda count, seed: fading.draw_overheard(count, now, seed))
         self.fading, self.radio, self.device = fading, radio, device
+        self._survey = Survey(Medium(fading, radio))
         self._estimator = Estimator(radio.csi, fading)
         self._data_estimator = Estimator("perfect", fading) if known else self._estimator
 
@@ -47,10 +50,11 @@ class FadingChannel:
         return self.fading.scattering()
 
     def realize(self, count: int, seed: int) -> Link:
-        return Link(self.fading, self.radio, self._data_estimator, count, seed, self.device)
+        return Link(self.fading, self.radio, self._data_estimator, count, seed, self.device, self._survey)
 
     def sound(self, count: int, seed: int, rounds: int = 1, pilots: int = 1) -> Sounding:
-        return Sounding(self.fading, self.radio, self._estimator, count, seed, rounds, pilots, self.device)
+        medium = self._survey.medium
+        return Sounding(self.fading, self.radio, self._estimator, count, seed, rounds, pilots, self.device, medium)
 
     def probe(self, count: int, snr_db: float, seed: int, rounds: int = 1, pilots: int = 1) -> Probes:
         """`sound`, read at one SNR."""

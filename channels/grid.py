@@ -11,6 +11,23 @@ from channels.radio import Radio
 SYMBOLS_PER_PILOT = 13  # A slot is one pilot symbol and up to this many data symbols.
 
 
+def is_steady(radio: Radio) -> bool:
+    """Whether all rows of a message meet the same gains."""
+    return not (radio.varies_in_time or radio.hardware.frequency_offset_hz)
+
+
+def pilot_rows(data_rows: int) -> torch.Tensor:
+    """Which rows are pilots, in the slots that carry this many rows of data. With none, one pilot stands alone."""
+    slots = max(1, math.ceil(data_rows / SYMBOLS_PER_PILOT))
+    return torch.arange(data_rows + slots) % (SYMBOLS_PER_PILOT + 1) == 0
+
+
+def with_pilots(data: torch.Tensor, pilot: torch.Tensor) -> torch.Tensor:
+    """`data` [count, data rows, subcarriers] with the `pilot` [subcarriers] before each slot."""
+    opening = pilot.to(data.device).expand(len(data), 1, -1)
+    return torch.cat([rows for slot in data.split(SYMBOLS_PER_PILOT, 1) for rows in (opening, slot)], 1)
+
+
 @dataclass(frozen=True)
 class Grid:
     """A message fills one OFDM symbol, a row, after another. A block is a run of rows that share their gains and
@@ -24,9 +41,23 @@ class Grid:
     """Which sample each slot's pilot meets."""
     block_steps: torch.Tensor
     block_slots: torch.Tensor
+    block_ages: torch.Tensor
+    """How many samples of the channel lie between each block and its pilot."""
     row_blocks: torch.Tensor
+    is_pilot: torch.Tensor
+    """For each row on the air."""
     subcarriers: torch.Tensor
     """In the order in which a row fills them."""
+
+    def fill(self, symbols: torch.Tensor, filler: torch.Tensor) -> torch.Tensor:
+        """A message [count, length] as [count, data rows, subcarriers]. `filler` [count, subcarriers] ends the last."""
+        width = len(self.subcarriers)
+        rows = torch.cat([symbols, filler[:, : -self.length % width]], 1).unflatten(1, (-1, width))
+        return rows.index_select(2, self.subcarriers.argsort())
+
+    def read(self, received: torch.Tensor) -> torch.Tensor:
+        """The message's samples [count, antennas, length] among all rows [count, rows, antennas, subcarriers]."""
+        return self.used(received[:, ~self.is_pilot]).transpose(1, 2).flatten(2)[..., : self.length]
 
     def at_pilots(self, gains: torch.Tensor) -> torch.Tensor:
         """[count, times, ...] as [count, slots, ...]."""
@@ -42,7 +73,7 @@ class Grid:
 
     def used(self, values: torch.Tensor) -> torch.Tensor:
         """[..., subcarriers] as [..., places in a row]."""
-        return values.gather(-1, self.subcarriers.expand(*values.shape[:-1], -1))
+        return values.gather(-1, self.subcarriers[: self.length].expand(*values.shape[:-1], -1))
 
     def by_symbol(self, values: torch.Tensor) -> torch.Tensor:
         """[..., blocks, places in a row] as [..., length]."""
@@ -57,10 +88,17 @@ def lay_out(length: int, radio: Radio, device: torch.device) -> Grid:
     rows = torch.arange(math.ceil(length / width))
     row_slots = rows // SYMBOLS_PER_PILOT
     slots = row_slots.unique()
-    if radio.varies_in_time or radio.hardware.frequency_offset_hz:
-        places = (slots * (SYMBOLS_PER_PILOT + 1), rows + row_slots + 1, row_slots, rows)
+    if is_steady(radio):
+        pilot_steps = block_steps = slots * 0
+        block_slots = slots
+        row_blocks = row_slots
     else:
-        places = (slots * 0, slots * 0, slots, row_slots)
-    times_s = torch.arange(int(places[1][-1]) + 1, dtype=torch.float64) * radio.symbol_s
-    subcarriers = torch.arange(min(length, width)) * stride % width
-    return Grid(length, times_s, *(indices.to(device) for indices in (*places, subcarriers)))
+        pilot_steps = slots * (SYMBOLS_PER_PILOT + 1)
+        block_steps = rows + row_slots + 1
+        block_slots = row_slots
+        row_blocks = rows
+    times_s = torch.arange(int(block_steps[-1]) + 1, dtype=torch.float64) * radio.symbol_s
+    block_ages = block_steps - pilot_steps[block_slots]
+    subcarriers = torch.arange(width) * stride % width
+    indices = (pilot_steps, block_steps, block_slots, block_ages, row_blocks, pilot_rows(len(rows)), subcarriers)
+    return Grid(length, times_s, *(tensor.to(device) for tensor in indices))

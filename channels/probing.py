@@ -9,11 +9,11 @@ import torch
 from channels.backend import CPU, complex_gaussian
 from channels.estimation import Estimator
 from channels.fading import Fading
-from channels.field.base import Route, fading_seed
+from channels.field.base import Route
 from channels.field.pairs import Pair
-from channels.field.routes import require_field, route_gains
 from channels.geometry import End
 from channels.hardware import Faults, interference_variance
+from channels.medium import Medium
 from channels.radio import Radio
 from channels.seeds import derive_seed
 from channels.snr import noise_variance
@@ -49,7 +49,7 @@ class Sounding:
     """One draw of fading and unit noise for `count` runs of `rounds` rounds, to be read at any SNR.
 
     In a round the device sends `pilots` pilot symbols, and the server answers with as many from each antenna.
-    Each burst is taken to see one steady channel.
+    Each pilot of a burst is taken to arrive as the first does, after silence, so both ends meet the same interference.
     """
 
     fading: Fading
@@ -60,6 +60,8 @@ class Sounding:
     rounds: int = 1
     pilots: int = 1
     device: torch.device = CPU
+    shared_medium: Medium | None = field(default=None, repr=False, compare=False)
+    """The medium of this fading and radio, if there is one already. It saves time, and changes no result."""
     _heard: dict[End, tuple[torch.Tensor, torch.Tensor]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
@@ -67,6 +69,25 @@ class Sounding:
     def __post_init__(self) -> None:
         if min(self.count, self.rounds, self.pilots) < 1:
             raise ValueError("count, rounds and pilots must each be at least 1")
+
+    @cached_property
+    def _medium(self) -> Medium:
+        shared = self.shared_medium
+        return (
+            shared if shared is not None and shared.is_of(self.fading, self.radio) else Medium(self.fading, self.radio)
+        )
+
+    @property
+    def _given_gains(self) -> bool:
+        return self.estimator.method == "perfect"
+
+    def _estimate(self, heard: torch.Tensor, noise: torch.Tensor, variance: float) -> torch.Tensor:
+        """From pilots [..., subcarriers] as they arrive, under unit `noise` scaled to `variance`."""
+        if self._given_gains:
+            return heard
+        pilots = torch.add(heard, noise, alpha=variance**0.5)
+        variances = torch.tensor([variance], device=pilots.device)
+        return self._medium.engine.estimate(pilots, variances, self.estimator.probe_smoother)[0]
 
     def _by_round(self, draw: Callable[[int, torch.Tensor], torch.Tensor]) -> dict[End, torch.Tensor]:
         """What the pilots of each end meet, [places, count, rounds, ...], from `draw(count, times_s)`."""
@@ -81,7 +102,7 @@ class Sounding:
         return {"device": gains[:, :, : self.rounds], "server": gains[:, :, -self.rounds :]}
 
     def _route(self, route: Route) -> dict[End, torch.Tensor]:
-        return self._by_round(partial(route_gains, self.fading, self.radio, route, seed=self.seed))
+        return self._by_round(partial(self._medium.sound, route, seed=self.seed, as_gains=self._given_gains))
 
     def _with_noise(self, party: str, gains: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         return gains, complex_gaussian(gains.shape, derive_seed(self.seed, "pilot noise", party), self.device)
@@ -103,7 +124,7 @@ class Sounding:
     def legitimate(self, snr_db: float) -> list[torch.Tensor]:
         """The device's estimates and the server's."""
         variance = (noise_variance(snr_db) + interference_variance(self.radio)) / self.pilots
-        return [self.estimator(*end, variance)[0] for end in self._ends]
+        return [self._estimate(*end, variance) for end in self._ends]
 
     def overheard(self, snr_db: float, eve_snr_db: float | None = None, sender: End | None = None) -> torch.Tensor:
         """Eve's estimates [her antennas, count, rounds, sender's antennas, subcarriers] of one end's pilots.
@@ -113,16 +134,13 @@ class Sounding:
         """
         sender = sender or self.fading.layout.far_end
         eve_snr_db = self.fading.layout.eve_snr_db(snr_db, eve_snr_db, from_device=sender == "device")
-        return self.estimator(*self._eve(sender), noise_variance(eve_snr_db) / self.pilots)[0]
+        return self._estimate(*self._eve(sender), noise_variance(eve_snr_db) / self.pilots)
 
     def overheard_at(self, pairs: Sequence[Pair], eve_snr_db: float) -> torch.Tensor:
         """Estimates [pairs, count, rounds, subcarriers] at antennas near either end, of the other end's pilots."""
-        source = require_field(self.fading)
-        by_sender = self._by_round(
-            lambda count, times_s: source.paths(pairs, count, times_s, fading_seed(self.seed)).response(self.radio)
-        )
+        by_sender = self._by_round(partial(self._medium.sound_at, pairs, seed=self.seed, as_gains=self._given_gains))
         gains = torch.stack([by_sender[pair.sender][index] for index, pair in enumerate(pairs)])
-        return self.estimator(*self._with_noise("placed eve", gains), noise_variance(eve_snr_db) / self.pilots)[0]
+        return self._estimate(*self._with_noise("placed eve", gains), noise_variance(eve_snr_db) / self.pilots)
 
     def at(self, snr_db: float, eve_snr_db: float | None = None) -> Probes:
         """All three parties' estimates."""

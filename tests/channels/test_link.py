@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from channels import Hardware, Radio, Reception, make_channel
 from channels.backend import build, call, complex_gaussian, phy
-from channels.estimation import lmmse_weights
+from channels.engines.fast import FastEngine
 from channels.names import CHANNEL_NAMES
+from channels.receiver.belief import Impairments
 from channels.seeds import torch_stream
 from channels.snr import db_to_linear, noise_variance
 
@@ -32,7 +33,7 @@ def measured_snr_db(sent, heard):
 @pytest.mark.parametrize("way", ["send", "reply", "overhear", "overhear_reply"])
 @pytest.mark.parametrize("name", ["awgn", "rayleigh", "flat", "rician", "tdl-a", "tdl-b", "tdl-c", "tdl-d", "tdl-e"])
 def test_measured_snr_is_the_requested_one(name, way):
-    sent, radio = qpsk(100_000, 4), Radio(csi="perfect", subcarriers=4, spacing_hz=2e6)
+    sent, radio = qpsk(100_000, 4), Radio(csi="perfect", subcarriers=4)
     heard = getattr(make_channel(name, radio).realize(len(sent), seed=1), way)(sent, 7.0)
     assert measured_snr_db(sent, heard) == pytest.approx(7.0, abs=0.05)
 
@@ -48,9 +49,7 @@ def test_qpsk_on_awgn_follows_theory(snr_db):
 @pytest.mark.parametrize("name", ["rayleigh", "flat", "tdl-a"])
 def test_qpsk_on_rayleigh_follows_theory(name, snr_db):
     sent, per_bit = qpsk(60_000, 8), db_to_linear(snr_db) / 2
-    heard = (
-        make_channel(name, Radio(csi="perfect", subcarriers=8, spacing_hz=1e6)).realize(60_000, 0).send(sent, snr_db)
-    )
+    heard = make_channel(name, Radio(csi="perfect", subcarriers=8)).realize(60_000, 0).send(sent, snr_db)
     assert bit_error_rate(sent, heard) == pytest.approx((1 - math.sqrt(per_bit / (1 + per_bit))) / 2, rel=0.025)
 
 
@@ -80,8 +79,10 @@ def test_the_reported_error_variance_is_the_real_one():
 
 def test_the_equalizer_equals_sionnas():
     received, estimate = torch.randn(2, 5, 3, 7, dtype=torch.complex64, generator=torch_stream(0))
-    weights, error_variance = lmmse_weights(estimate, torch.tensor(0.3))
-    heard = Reception((weights * received).sum(1), error_variance)
+    belief = Impairments(0.3, None, None).belief(estimate, torch.zeros(()))
+    heard = Reception(
+        FastEngine(Radio(), 0).equalize(received, estimate, belief.disturbance), belief.error_variance[:, 0]
+    )
     noise = (0.3 * torch.eye(3, dtype=torch.complex64)).expand(5, 7, 3, 3)
     unbiased, variance = call(phy.mimo.lmmse_equalizer, received.mT, estimate.mT[..., None], noise)
     torch.testing.assert_close(heard.symbols / (1 - heard.error_variance), unbiased[..., 0], atol=1e-4, rtol=1e-3)
@@ -105,7 +106,7 @@ def test_the_ls_shortcut_equals_sionnas_estimator():
     grid = build(phy.ofdm.ResourceGrid, 1, 256, 30e3, pilot_pattern=pattern)
     stock = build(phy.ofdm.LSChannelEstimator, grid, interpolation_type="nn")
     theirs, their_error = call(lambda y: stock(y, 0.25), ((gains + 0.5 * noise) * pilots)[:, None])
-    ours, our_error = channel.sound(1, 0).estimator(gains, noise, 0.25)
+    ours, our_error = FastEngine(Radio(), 0).estimate(gains + 0.5 * noise, torch.tensor([0.25]), None)
     torch.testing.assert_close(ours.flatten(), theirs.flatten())
     assert float(their_error.mean()) == pytest.approx(float(our_error))
 

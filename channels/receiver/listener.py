@@ -1,0 +1,73 @@
+"""One receiver's work on one message: its noise, its channel estimate and its equalizer."""
+
+from dataclasses import dataclass
+
+import torch
+
+from channels.backend import complex_gaussian
+from channels.estimation import Reception
+from channels.grid import Grid
+from channels.medium import Arrival, Hop
+from channels.receiver.belief import Belief, Impairments
+from channels.receiver.survey import Survey
+from channels.receiver.weights import combined, lmmse_weights
+from channels.seeds import derive_seed
+
+
+@dataclass(frozen=True)
+class Listener:
+    """The receiver at the end of `hop`. Its noise has this `variance`, and follows the link's `seed` and `name`."""
+
+    survey: Survey
+    hop: Hop
+    method: str
+    grid: Grid
+    variance: float
+    seed: int
+    name: str
+
+    def receive(self, arrival: Arrival, sent: torch.Tensor) -> Reception:
+        """The equalized message. `sent` [count, n] stands in for the arrival's rows where it has none."""
+        grid, belief = self.grid, self._belief(arrival)
+        noise = self._unit_noise("noise", (len(sent), arrival.gains.shape[2], grid.length), sent.device)
+        if arrival.rows is None:
+            # The weights are applied to the gains, which are few, and to the noise, but never to a received grid.
+            weights = lmmse_weights(belief.estimate, belief.disturbance)
+            noise *= grid.by_symbol((weights * self.variance**0.5).transpose(1, 2))
+            through = grid.by_symbol(combined(weights * grid.used(grid.at_data(arrival.gains)), 2))
+            symbols = torch.addcmul(combined(noise, 1), through, sent)
+        else:
+            received = torch.add(grid.read(arrival.rows), noise, alpha=self.variance**0.5)
+            told = (belief.estimate, belief.disturbance.expand(belief.error_variance.shape))
+            symbols = self.survey.medium.engine.equalize(
+                received, *(grid.by_symbol(one.transpose(1, 2)) for one in told)
+            )
+        return Reception(symbols, grid.by_symbol(belief.error_variance[:, :, 0]).contiguous())
+
+    def _unit_noise(self, kind: str, shape: tuple[int, ...], device: torch.device) -> torch.Tensor:
+        return complex_gaussian(shape, derive_seed(self.seed, kind, self.hop.receiver, self.name), device)
+
+    def _belief(self, arrival: Arrival) -> Belief:
+        grid, prior = self.grid, self.survey.prior(self.hop)
+        if self.method == "perfect":
+            gains = grid.used(grid.at_data(arrival.gains))
+            return Impairments(self.variance, None, prior.interference).belief(gains, torch.zeros(()))
+        ageing = None if prior.ageing is None else prior.ageing.at(grid.block_ages)
+        return Impairments(self.variance, ageing, prior.interference).belief(*self._estimate(arrival))
+
+    def _estimate(self, arrival: Arrival) -> tuple[torch.Tensor, torch.Tensor]:
+        """For each block, its pilot's estimate [count, blocks, antennas, places in a row], and the error variance."""
+        grid, engine = self.grid, self.survey.medium.engine
+        device, slots = arrival.gains.device, len(grid.pilot_steps)
+        if arrival.rows is None:
+            clean = grid.at_pilots(arrival.gains)
+        else:
+            clean = arrival.rows[:, grid.is_pilot] * engine.framing.pilot.to(device).conj()
+        # Dividing by a unit-modulus pilot leaves the noise as it was.
+        pilots = torch.add(clean, self._unit_noise("pilot noise", clean.shape, device), alpha=self.variance**0.5)
+        interference = self.survey.prior(self.hop).interference
+        strays = torch.zeros(slots, 1, 1) if interference is None else interference.in_pilots(slots)
+        smoother = self.survey.smoother(self.hop) if self.method == "lmmse" else None
+        estimate, error = engine.estimate(pilots, (self.variance + strays).to(device)[None], smoother)
+        error = error[:1, :, :1]  # It is the same for all realizations and antennas.
+        return grid.by_block(grid.used(estimate)), grid.by_block(grid.used(error) if error.shape[-1] > 1 else error)
