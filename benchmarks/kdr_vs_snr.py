@@ -22,7 +22,7 @@ class Command(EveSettings):
     """Key disagreement rate against SNR, for the device and for Eve, beside the closed form."""
 
     channel: tuple[str, ...] = ("rayleigh", "flat", "tdl-a")
-    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
+    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE, cir:FILE or module:Class."""
     snr_db: tuple[float, ...] = (-10.0, -5.0, 0.0, 5.0, 10.0, 15.0, 20.0, 25.0, 30.0)
     """Pilot SNR."""
     eve_distance_wavelengths: tuple[float, ...] = (math.inf,)

@@ -15,7 +15,7 @@ class Command(EveSettings):
     """Secret bits per probe and per second against SNR, speed and Eve's distance, beside capacity and sign bits."""
 
     channel: tuple[str, ...] = ("rayleigh", "tdl-a")
-    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
+    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE, cir:FILE or module:Class."""
     snr_db: tuple[float, ...] = (-5.0, 0.0, 5.0, 10.0, 15.0, 20.0, 25.0)
     """Pilot SNR."""
     guard_wavelengths: float = DEFAULT_GUARD_WAVELENGTHS

@@ -47,7 +47,7 @@ class SweepSettings(Settings):
     WIDEST: ClassVar[float] = 1.0  # Of an interval: 1 for a share, and more for decibels.
 
     channel: tuple[str, ...] = ("awgn",)
-    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
+    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE, cir:FILE or module:Class."""
     snr_db: tuple[float, ...] = (0.0, 3.0, 6.0, 9.0, 12.0, 15.0, 18.0)
     """Mean received power per symbol over noise variance."""
     interval_width: float | None = None

@@ -9,12 +9,13 @@ from channels import isotropic
 from channels.channel import Channel, FadingChannel
 from channels.clustered import ClusteredFading
 from channels.fading import Fading
-from channels.names import RAY_TRACED_PREFIX, check_channel
+from channels.names import RAY_TRACED_PREFIX, check_channel, is_users_class, stored_file
 from channels.plugins import load_class
 from channels.power import require_unit_power
 from channels.radio import Radio
 from channels.ray_traced import RayTracedFading
 from channels.snr import SNR_RANGE_DB
+from channels.stored.fading import StoredFading
 
 _SIMPLE: dict[str, Callable[[Radio, torch.device], Fading]] = {
     "awgn": isotropic.NoFading,
@@ -26,6 +27,8 @@ _SIMPLE: dict[str, Callable[[Radio, torch.device], Fading]] = {
 
 def _fading(name: str, radio: Radio, device: torch.device) -> Fading:
     family, _, model = name.partition("-")
+    if (path := stored_file(name)) is not None:
+        return StoredFading(path, radio, device)
     if name.startswith(RAY_TRACED_PREFIX):
         return RayTracedFading(name.removeprefix(RAY_TRACED_PREFIX), radio)
     if family in ("cdl", "umi", "uma"):
@@ -42,7 +45,7 @@ def make_channel(name: str, radio: Radio | None = None, device: torch.device | s
     """
     check_channel(name)
     radio, device = radio or Radio(), torch.device(device)
-    if ":" in name and not name.startswith(RAY_TRACED_PREFIX):
+    if is_users_class(name):
         channel = load_class(name, Channel)(radio)
         require_unit_power(name, lambda count, seed: channel.sound(count, seed).at(SNR_RANGE_DB[1]).server)
         require_unit_power(name, lambda count, seed: channel.realize(count, seed).probe(SNR_RANGE_DB[1]).server)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 
-from channels.names import CHANNEL_NAMES, RAY_TRACED_PREFIX
+from channels.names import is_users_class
 from channels.radio import Radio
 
 _PER_SUBCARRIER = ("awgn", "rayleigh", "flat", "rician")  # They have no delays, so no frequency differs from another.
@@ -23,7 +23,7 @@ class Use:
 
 def _effective(use: Use, radio: Radio) -> dict[str, bool]:
     """For each setting that may be idle, whether this use feels it."""
-    family = "rt" if use.channel.startswith(RAY_TRACED_PREFIX) else use.channel.partition("-")[0]
+    family = use.channel.partition(":")[0].partition("-")[0]
     probes = use.probes or use.agrees
     fades = family != "awgn"
     moves = fades and not radio.block_fading
@@ -71,7 +71,7 @@ def idle_settings(radio: Radio, uses: Collection[Use]) -> list[str]:
     >>> idle_settings(Radio(delay_spread_ns=300), [Use("flat", sends=True)])
     ['delay_spread_ns']
     """
-    if any(use.channel not in CHANNEL_NAMES and not use.channel.startswith(RAY_TRACED_PREFIX) for use in uses):
+    if any(is_users_class(use.channel) for use in uses):
         return []
     felt = [_effective(use, radio) for use in uses]
     changed = (item.name for item in fields(Radio) if getattr(radio, item.name) != getattr(Radio(), item.name))

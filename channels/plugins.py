@@ -64,6 +64,7 @@ def source_hashes(settings: Mapping[str, object]) -> dict[str, str]:
     """A hash of the file behind each `module:Class` among these settings' values."""
     named = [settings.get(role) for role in _ROLES]
     values = [item for value in named for item in (value if isinstance(value, tuple) else [value])]
-    specs = [item for item in values if isinstance(item, str) and is_class_name(item) and not item.startswith("rt:")]
+    names = [item for item in values if isinstance(item, str) and not item.startswith(("rt:", "cir:"))]
+    specs = [name for name in names if is_class_name(name)]
     files = {spec: sys.modules[load_class(spec, object).__module__].__file__ for spec in specs}
     return {spec: hashlib.sha256(Path(file).read_bytes()).hexdigest() for spec, file in files.items() if file}

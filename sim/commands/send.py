@@ -34,7 +34,7 @@ class Send(Choices):
     """The folder for the pictures and trace.json."""
     scheme: Literal["hardened", "paper", "deepjscc", "encrypted"] = "hardened"
     channel: str = "awgn"
-    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
+    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE, cir:FILE or module:Class."""
     snr_db: float = PAPER_SNR_DB
     eve_snr_db: float | None = None
     """Eve's SNR. By default it is the server's, moved by path loss if she has a position."""

@@ -1,0 +1,1 @@
+"""Channels replayed from a file of path gains and delays."""
