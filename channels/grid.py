@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import torch
 
@@ -26,6 +26,10 @@ def with_pilots(data: torch.Tensor, pilot: torch.Tensor) -> torch.Tensor:
     """`data` [count, data rows, subcarriers] with the `pilot` [subcarriers] before each slot."""
     opening = pilot.to(data.device).expand(len(data), 1, -1)
     return torch.cat([rows for slot in data.split(SYMBOLS_PER_PILOT, 1) for rows in (opening, slot)], 1)
+
+
+def _at(gains: torch.Tensor, steps: torch.Tensor) -> torch.Tensor:
+    return gains.expand(-1, steps.shape[0], -1, -1) if gains.shape[1] == 1 else gains.index_select(1, steps)
 
 
 @dataclass(frozen=True)
@@ -61,11 +65,11 @@ class Grid:
 
     def at_pilots(self, gains: torch.Tensor) -> torch.Tensor:
         """[count, times, ...] as [count, slots, ...]."""
-        return gains.index_select(1, self.pilot_steps)
+        return _at(gains, self.pilot_steps)
 
     def at_data(self, gains: torch.Tensor) -> torch.Tensor:
         """[count, times, ...] as [count, blocks, ...]."""
-        return gains.index_select(1, self.block_steps)
+        return _at(gains, self.block_steps)
 
     def by_block(self, by_slot: torch.Tensor) -> torch.Tensor:
         """[count, slots, ...] as [count, blocks, ...]."""
@@ -74,6 +78,20 @@ class Grid:
     def used(self, values: torch.Tensor) -> torch.Tensor:
         """[..., subcarriers] as [..., places in a row]."""
         return values.gather(-1, self.subcarriers[: self.length].expand(*values.shape[:-1], -1))
+
+    @cached_property
+    def _fold(self) -> int | None:
+        """The places in a row, if all rows are full and a value for each block reaches them with no copy."""
+        places = min(self.length, len(self.subcarriers))
+        return places if self.length % places == 0 and len(self.block_slots) in (1, len(self.row_blocks)) else None
+
+    def folded(self, symbols: torch.Tensor) -> torch.Tensor:
+        """[..., length] on two axes, in the shape that `factors` multiply."""
+        return symbols.reshape(*symbols.shape[:-1], -1, self._fold or self.length)
+
+    def factors(self, values: torch.Tensor) -> torch.Tensor:
+        """[..., blocks, places in a row] as factors on `folded` symbols."""
+        return values if self._fold else self.by_symbol(values).unsqueeze(-2)
 
     def by_symbol(self, values: torch.Tensor) -> torch.Tensor:
         """[..., blocks, places in a row] as [..., length]."""

@@ -49,6 +49,7 @@ class Medium:
         self.fading = fading
         self.radio = radio
         self._field = as_field(fading)
+        self._faulty = not radio.hardware.ideal
 
     def is_of(self, fading: Fading, radio: Radio) -> bool:
         """Whether it was made for this very fading and this radio."""
@@ -67,6 +68,8 @@ class Medium:
         return kind(self.radio, self.radio.total_doppler_hz if self.radio.varies_in_time and self.has_paths else 0.0)
 
     def _node_times(self, times_s: torch.Tensor) -> torch.Tensor:
+        if self.engine.nodes.count == 1:
+            return times_s
         return (times_s[:, None] + self.engine.nodes.times / self.radio.spacing_hz).flatten()
 
     def _paths(self, route: Route, count: int, times_s: torch.Tensor, seed: int) -> Paths:
@@ -79,16 +82,16 @@ class Medium:
         """The channel that symbols meet at these times, in the realizations that `seed` names."""
         paths = self._paths(hop.route, count, times_s, seed)
         gains = paths.samples[0] if hop is Hop.UPLINK else paths.samples[:, :, :, 0].movedim(0, 2)
-        return Passage(gains.unflatten(1, (-1, self.engine.nodes.count)), paths.delays_s)
+        return Passage(gains.reshape(count, -1, self.engine.nodes.count, *gains.shape[2:]), paths.delays_s)
 
     def has_faults(self, hop: Hop) -> bool:
         """Eve's hardware is ideal."""
-        return hop.route == "link" and not self.radio.hardware.ideal
+        return self._faulty and hop.route == "link"
 
     def only_scales(self, hop: Hop, passage: Passage) -> bool:
         """Whether no symbol of a message reaches the place of another."""
         spills = self.has_faults(hop) and self.radio.hardware.frequency_offset_hz > 0
-        return not spills and self.engine.only_scales(passage)
+        return not spills and self.engine.only_scales(passage.delays_s)
 
     def arrive(
         self, hop: Hop, passage: Passage, times_s: torch.Tensor, data: torch.Tensor | None, faults: Faults | None
@@ -105,9 +108,11 @@ class Medium:
     def _sounded(self, paths: Paths, as_gains: bool) -> torch.Tensor:
         """All pilots are the same and follow silence, so each place, time and antenna is just one more listener."""
         engine = self.engine
+        if engine.only_scales(paths.delays_s):
+            return paths.response(self.radio)
         by_node = paths.samples.unflatten(2, (-1, engine.nodes.count)).permute(1, 3, 0, 2, 4, 5)
         passage = Passage(by_node.flatten(2, 4)[:, None], paths.delays_s)
-        if as_gains or engine.only_scales(passage):
+        if as_gains:
             heard = engine.gains(passage)
         else:
             no_data = by_node.new_zeros(len(by_node), 0, self.radio.subcarriers)

@@ -86,7 +86,7 @@ class Sounding:
         if self._given_gains:
             return heard
         pilots = torch.add(heard, noise, alpha=variance**0.5)
-        variances = torch.tensor([variance], device=pilots.device)
+        variances = torch.full((1,), variance, device=pilots.device)
         return self._medium.engine.estimate(pilots, variances, self.estimator.probe_smoother)[0]
 
     def _by_round(self, draw: Callable[[int, torch.Tensor], torch.Tensor]) -> dict[End, torch.Tensor]:

@@ -19,8 +19,8 @@ class Engine(Protocol):
     def gains(self, passage: Passage) -> torch.Tensor:
         """[count, rows, antennas, subcarriers]: the factor on each symbol at its own place on the grid."""
 
-    def only_scales(self, passage: Passage) -> bool:
-        """Whether `propagate` would give just the symbols times their `gains`, so that it may be skipped."""
+    def only_scales(self, delays_s: torch.Tensor | None) -> bool:
+        """Whether paths of these delays just multiply each symbol by their response, so that `propagate` is idle."""
 
     def propagate(self, passage: Passage, data: torch.Tensor) -> torch.Tensor:
         """What arrives [count, rows, antennas, subcarriers] of `data` [count, data rows, subcarriers], less the noise.

@@ -14,15 +14,10 @@ from channels.fading import steering
 from channels.grid import with_pilots
 from channels.radio import Radio
 from channels.receiver.smoothing import Smoother
-from channels.receiver.weights import combined, lmmse_weights
+from channels.receiver.weights import array_power, combined, lmmse_weights
 
 _TOLERANCE = 3e-5  # Change within a symbol is left out where even the fastest ray would leak less than -45 dB.
 _ECHO_ROWS = 2  # Taps later than this many rows give a symbol no gain of its own.
-
-
-def _late(framing: Framing, delays_s: torch.Tensor) -> torch.Tensor:
-    """Which paths the prefix does not cover."""
-    return delays_s * framing.rate_hz > framing.last_covered_tap
 
 
 def _late_taps(framing: Framing, delays_s: torch.Tensor, rows: int) -> tuple[torch.Tensor, torch.Tensor]:
@@ -30,13 +25,13 @@ def _late_taps(framing: Framing, delays_s: torch.Tensor, rows: int) -> tuple[tor
     last = framing.last_taps(delays_s, rows)
     taps = torch.arange(FIRST_TAP, int(last.max()) + 1, device=delays_s.device)
     pulses = torch.sinc(taps - delays_s.double()[..., None] * framing.rate_hz).float() * (taps <= last)[:, None]
-    return taps, pulses * (framing.band_turn(delays_s) * _late(framing, delays_s))[..., None]
+    return taps, pulses * (framing.band_turn(delays_s) * framing.is_late(delays_s))[..., None]
 
 
 def _response(framing: Framing, delays_s: torch.Tensor) -> torch.Tensor:
     """The gain [count, paths, subcarriers] of unit paths."""
     response = steering(delays_s, framing.radio)
-    late = _late(framing, delays_s)
+    late = framing.is_late(delays_s)
     if (drops := late.any(1)).any():
         taps, weights = _late_taps(framing, delays_s[drops], _ECHO_ROWS)
         response[late] = weights[late[drops]] @ framing.tap_response(taps)
@@ -71,8 +66,8 @@ class FastEngine:
         parts = pieces(len(gains), 4 * delays_s.shape[1] * self.framing.size)
         return torch.cat([_weighted(gains[part], _response(self.framing, delays_s[part])) for part in parts])
 
-    def only_scales(self, passage: Passage) -> bool:
-        return passage.delays_s is None or (self.nodes.count == 1 and not _late(self.framing, passage.delays_s).any())
+    def only_scales(self, delays_s: torch.Tensor | None) -> bool:
+        return self.nodes.count == 1 and (delays_s is None or not self.framing.is_late(float(delays_s.max())))
 
     def propagate(self, passage: Passage, data: torch.Tensor) -> torch.Tensor:
         rows = with_pilots(data, self.framing.pilot)
@@ -87,7 +82,7 @@ class FastEngine:
         """Each node's channel, held steady, gives its own window of samples. The windows are then blended."""
         framing, delays_s = self.framing, passage.delays_s
         assert delays_s is not None
-        late = _late(framing, delays_s)
+        late = framing.is_late(delays_s)
         covered = _weighted(passage.gains, steering(delays_s, framing.radio) * ~late[..., None])
         windows = framing.to_time(covered * rows[:, :, None, None])
         if late.any():
@@ -117,4 +112,4 @@ class FastEngine:
         return (pilots, variance) if smoother is None else smoother(pilots, variance)
 
     def equalize(self, received: torch.Tensor, estimate: torch.Tensor, disturbance: torch.Tensor) -> torch.Tensor:
-        return combined(lmmse_weights(estimate, disturbance) * received, 1)
+        return combined(lmmse_weights(estimate, (array_power(estimate) + disturbance).reciprocal()) * received, 1)

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property, lru_cache
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -54,6 +55,10 @@ class Framing:
     def window_times(self, samples: torch.Tensor) -> torch.Tensor:
         """The times of samples, counted from a window's first, in symbol lengths from the window's middle."""
         return (samples - (self.size - 1) / 2) / self.size
+
+    def is_late(self, delays_s: torch.Tensor | float) -> Any:
+        """Whether the prefix is too short for each delay."""
+        return delays_s * self.rate_hz > self.last_covered_tap
 
     def band_turn(self, delays_s: torch.Tensor) -> torch.Tensor:
         """The phase factor that each delay has at the middle of the device's band."""

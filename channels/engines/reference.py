@@ -84,7 +84,7 @@ class SionnaEngine:
             parts.append(self.nodes.mean(taps, 2) @ self.framing.tap_response(numbers))
         return torch.cat(parts).unflatten(0, (len(passage.gains), -1)).transpose(1, 2)
 
-    def only_scales(self, passage: Passage) -> bool:
+    def only_scales(self, delays_s: torch.Tensor | None) -> bool:
         return False
 
     def propagate(self, passage: Passage, data: torch.Tensor) -> torch.Tensor:

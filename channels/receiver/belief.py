@@ -16,8 +16,13 @@ class Belief:
     """[count, blocks, antennas, places in a row]."""
     disturbance: torch.Tensor
     """The variance of everything in a sample but the estimate times the symbol."""
-    error_variance: torch.Tensor
-    """[count, blocks, 1, places in a row]."""
+    scale: torch.Tensor
+    """[count, blocks, 1, places in a row]: one over the sum of the disturbance and the estimate's power."""
+
+    @property
+    def error_variance(self) -> torch.Tensor:
+        """Of each equalized symbol, with the axes of `scale`."""
+        return self.disturbance * self.scale
 
 
 @dataclass(frozen=True)
@@ -42,4 +47,4 @@ class Impairments:
         disturbance = self.noise + error
         if self.interference is not None:
             disturbance = disturbance + self.interference.in_data(power + error)
-        return Belief(estimate, disturbance, disturbance / (power + disturbance))
+        return Belief(estimate, disturbance, (power + disturbance).reciprocal())

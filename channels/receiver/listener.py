@@ -9,6 +9,7 @@ from channels.estimation import Reception
 from channels.grid import Grid
 from channels.medium import Arrival, Hop
 from channels.receiver.belief import Belief, Impairments
+from channels.receiver.prior import Interference
 from channels.receiver.survey import Survey
 from channels.receiver.weights import combined, lmmse_weights
 from channels.seeds import derive_seed
@@ -32,13 +33,13 @@ class Listener:
         noise = self._unit_noise("noise", (len(sent), arrival.gains.shape[2], grid.length), sent.device)
         if arrival.rows is None:
             # The weights are applied to the gains, which are few, and to the noise, but never to a received grid.
-            weights = lmmse_weights(belief.estimate, belief.disturbance)
-            noise *= grid.by_symbol((weights * self.variance**0.5).transpose(1, 2))
-            through = grid.by_symbol(combined(weights * grid.used(grid.at_data(arrival.gains)), 2))
-            symbols = torch.addcmul(combined(noise, 1), through, sent)
+            weights = lmmse_weights(belief.estimate, belief.scale)
+            through = combined(weights * grid.used(grid.at_data(arrival.gains)), 2)
+            noise = grid.folded(noise).mul_(grid.factors((weights * self.variance**0.5).transpose(1, 2)))
+            symbols = torch.addcmul(combined(noise, 1), grid.factors(through), grid.folded(sent)).flatten(1)
         else:
             received = torch.add(grid.read(arrival.rows), noise, alpha=self.variance**0.5)
-            told = (belief.estimate, belief.disturbance.expand(belief.error_variance.shape))
+            told = (belief.estimate, belief.disturbance.expand(belief.scale.shape))
             symbols = self.survey.medium.engine.equalize(
                 received, *(grid.by_symbol(one.transpose(1, 2)) for one in told)
             )
@@ -53,9 +54,11 @@ class Listener:
             gains = grid.used(grid.at_data(arrival.gains))
             return Impairments(self.variance, None, prior.interference).belief(gains, torch.zeros(()))
         ageing = None if prior.ageing is None else prior.ageing.at(grid.block_ages)
-        return Impairments(self.variance, ageing, prior.interference).belief(*self._estimate(arrival))
+        return Impairments(self.variance, ageing, prior.interference).belief(
+            *self._estimate(arrival, prior.interference)
+        )
 
-    def _estimate(self, arrival: Arrival) -> tuple[torch.Tensor, torch.Tensor]:
+    def _estimate(self, arrival: Arrival, interference: Interference | None) -> tuple[torch.Tensor, torch.Tensor]:
         """For each block, its pilot's estimate [count, blocks, antennas, places in a row], and the error variance."""
         grid, engine = self.grid, self.survey.medium.engine
         device, slots = arrival.gains.device, len(grid.pilot_steps)
@@ -65,9 +68,10 @@ class Listener:
             clean = arrival.rows[:, grid.is_pilot] * engine.framing.pilot.to(device).conj()
         # Dividing by a unit-modulus pilot leaves the noise as it was.
         pilots = torch.add(clean, self._unit_noise("pilot noise", clean.shape, device), alpha=self.variance**0.5)
-        interference = self.survey.prior(self.hop).interference
-        strays = torch.zeros(slots, 1, 1) if interference is None else interference.in_pilots(slots)
+        variance = torch.full((1, slots, 1, 1), self.variance, device=device)
+        if interference is not None:
+            variance += interference.in_pilots(slots).to(device)
         smoother = self.survey.smoother(self.hop) if self.method == "lmmse" else None
-        estimate, error = engine.estimate(pilots, (self.variance + strays).to(device)[None], smoother)
+        estimate, error = engine.estimate(pilots, variance, smoother)
         error = error[:1, :, :1]  # It is the same for all realizations and antennas.
         return grid.by_block(grid.used(estimate)), grid.by_block(grid.used(error) if error.shape[-1] > 1 else error)

@@ -6,7 +6,7 @@ import torch
 
 from channels.backend import complex_gaussian
 from channels.engines.passage import Passage
-from channels.engines.pieces import pieces
+from channels.engines.pieces import MOST_VALUES, pieces
 from channels.grid import SYMBOLS_PER_PILOT, is_steady, lay_out, with_pilots
 from channels.hardware import Faults, timing_coherence
 from channels.medium import Hop, Medium
@@ -15,7 +15,9 @@ from channels.receiver.smoothing import Smoother
 from channels.receiver.weights import array_power
 from channels.seeds import derive_seed
 
-_DROPS, _COVARIANCE_DROPS = 1024, 2048
+_DROPS = 1024
+_COVARIANCE_DROPS = 2048
+_DROPS_AT_ONCE = 256  # The 3GPP models remember batches of this size, which other hops and bands then share.
 _DATA_ROWS = 2  # Enough to show the interference.
 _KEPT_SUBCARRIERS = 64
 _SEED = derive_seed(0, "survey")
@@ -80,7 +82,8 @@ class Survey:
         """Draws of bounded size, each with its seed."""
         radio = self.medium.radio
         antennas = max(radio.server_antennas, radio.eve_antennas)
-        for part in pieces(drops, len(times_s) * antennas * radio.subcarriers):
+        values_each = max(len(times_s) * antennas * radio.subcarriers, MOST_VALUES // _DROPS_AT_ONCE)
+        for part in pieces(drops, values_each):
             seed = derive_seed(_SEED, part.start)
             yield seed, self.medium.draw(hop, part.stop - part.start, times_s, seed)
 
