@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from channels.backend import CPU, build, call, compiled, phy
+from channels.backend import CPU, TR38901_RELEASE, build, call, compiled, phy
 from channels.estimation import Reception
 from channels.probing import Probes
 from channels.radio import Radio
@@ -23,7 +23,9 @@ class _Slot(ABC):
         self._device, self._build = device, partial(build, device=device)
         pilots: dict[str, Any] = {"pilot_pattern": "kronecker", "pilot_ofdm_symbol_indices": [_PILOT_SYMBOL]}
         self._grid = self._build(phy.ofdm.ResourceGrid, _SLOT_SYMBOLS, radio.subcarriers, radio.spacing_hz, **pilots)
-        self._model = self._build(phy.channel.tr38901.TDL, "A", radio.delay_spread_ns * 1e-9, radio.carrier_hz)
+        self._model = self._build(
+            phy.channel.tr38901.TDL, "A", radio.delay_spread_ns * 1e-9, radio.carrier_hz, **TR38901_RELEASE
+        )
         self._mapper = self._build(phy.ofdm.ResourceGridMapper, self._grid)
         self._estimator = self._build(phy.ofdm.LSChannelEstimator, self._grid, interpolation_type="nn")
         self.length = int(self._grid.num_data_symbols)

@@ -58,6 +58,7 @@ class FastEngine:
         self.nodes = Nodes(doppler_hz / radio.spacing_hz, _TOLERANCE)
 
     def gains(self, passage: Passage) -> torch.Tensor:
+        """As `Engine.gains`."""
         gains, delays_s = self.nodes.mean(passage.gains, 2), passage.delays_s
         if delays_s is None:
             return gains
@@ -67,9 +68,11 @@ class FastEngine:
         return torch.cat([_weighted(gains[part], _response(self.framing, delays_s[part])) for part in parts])
 
     def only_scales(self, delays_s: torch.Tensor | None) -> bool:
+        """As `Engine.only_scales`."""
         return self.nodes.count == 1 and (delays_s is None or not self.framing.is_late(float(delays_s.max())))
 
     def propagate(self, passage: Passage, data: torch.Tensor) -> torch.Tensor:
+        """As `Engine.propagate`."""
         rows = with_pilots(data, self.framing.pilot)
         if passage.delays_s is None:
             return self.gains(passage) * rows[:, :, None]
@@ -109,7 +112,9 @@ class FastEngine:
     def estimate(
         self, pilots: torch.Tensor, variance: torch.Tensor, smoother: Smoother | None
     ) -> tuple[torch.Tensor, torch.Tensor]:
+        """As `Engine.estimate`."""
         return (pilots, variance) if smoother is None else smoother(pilots, variance)
 
     def equalize(self, received: torch.Tensor, estimate: torch.Tensor, disturbance: torch.Tensor) -> torch.Tensor:
+        """As `Engine.equalize`."""
         return combined(lmmse_weights(estimate, (array_power(estimate) + disturbance).reciprocal()) * received, 1)

@@ -78,3 +78,4 @@ class Framing:
 
 
 framing_of = lru_cache(maxsize=64)(Framing)
+"""The one `Framing` of a radio, so that the blocks built for it are shared."""

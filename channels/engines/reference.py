@@ -76,6 +76,7 @@ class SionnaEngine:
             yield drops[part], taps.unflatten(1, (times, nodes))
 
     def gains(self, passage: Passage) -> torch.Tensor:
+        """As `Engine.gains`."""
         if passage.delays_s is None:
             return self.nodes.mean(passage.gains, 2)
         parts = []
@@ -85,9 +86,11 @@ class SionnaEngine:
         return torch.cat(parts).unflatten(0, (len(passage.gains), -1)).transpose(1, 2)
 
     def only_scales(self, delays_s: torch.Tensor | None) -> bool:
+        """As `Engine.only_scales`."""
         return False
 
     def propagate(self, passage: Passage, data: torch.Tensor) -> torch.Tensor:
+        """As `Engine.propagate`."""
         framing = self.framing
         grid = mapped(framing, data)
         if passage.delays_s is None:
@@ -100,6 +103,7 @@ class SionnaEngine:
     def estimate(
         self, pilots: torch.Tensor, variance: torch.Tensor, smoother: Smoother | None
     ) -> tuple[torch.Tensor, torch.Tensor]:
+        """As `Engine.estimate`."""
         device, width = pilots.device, pilots.shape[-1]
         heard = (pilots * self.framing.pilot.to(device)).reshape(-1, width)
         variances = variance.to(device).expand(*pilots.shape[:-1], 1).reshape(-1, 1)
@@ -109,6 +113,7 @@ class SionnaEngine:
         return estimate.view(pilots.shape), error.real.view(pilots.shape)
 
     def equalize(self, received: torch.Tensor, estimate: torch.Tensor, disturbance: torch.Tensor) -> torch.Tensor:
+        """As `Engine.equalize`."""
         count, antennas, length = received.shape
         columns = [tensor.mT.flatten(0, 1) for tensor in (received, estimate, disturbance)]
         parts = pieces(count * length, 8 * antennas**2)

@@ -72,6 +72,7 @@ class StoredFading(Field):
         return Paths(gains.to(self._device), self._delays_s[entries].to(self._device), len(times_s))
 
     def paths(self, pairs: Sequence[Pair], count: int, times_s: torch.Tensor, seed: int) -> Paths:
+        """As `Field.paths`."""
         entries = self._entries(count, seed)
         if all(pair.far for pair in pairs):
             others = max(1, len(self._gains) - 1)
@@ -82,9 +83,11 @@ class StoredFading(Field):
         return self._replay(entries, [pair.server_antenna for pair in pairs], times_s)
 
     def unrelated_paths(self, antennas: int, count: int, times_s: torch.Tensor, seed: int) -> Paths:
+        """As `Field.unrelated_paths`."""
         return self._replay(self._entries(count, seed), range(antennas), times_s)
 
     def time_correlation(self, lags_s: torch.Tensor) -> torch.Tensor:
+        """As `Field.time_correlation`."""
         return torch.ones(lags_s.shape, dtype=torch.complex128)
 
     @cached_property
@@ -95,7 +98,9 @@ class StoredFading(Field):
         return total / self._gains[..., 0].numel()
 
     def covariance(self) -> torch.Tensor:
+        """As `Field.covariance`."""
         return self._covariance
 
     def scattering(self) -> Scattering:
+        """As `Field.scattering`."""
         return Scattering.none(self.radio.subcarriers, _NO_SECRET)

@@ -15,7 +15,7 @@ MOST_VALUES = 2**25
 """In either array: 268 MB of single-precision gains."""
 
 _NAMES = ("a", "tau")
-_DAMAGE = (OSError, EOFError, IndexError, KeyError, TypeError, NotImplementedError, TokenError, zlib.error)
+_DAMAGE = (OSError, EOFError, IndexError, KeyError, TypeError, RuntimeError, TokenError, zlib.error)
 
 
 def _spellings(held: Iterable[str]) -> list[str]:

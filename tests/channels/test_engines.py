@@ -109,6 +109,13 @@ def disagreement(probes):
     return float((torch.view_as_real(probes.device).sign() != torch.view_as_real(probes.server).sign()).float().mean())
 
 
+@pytest.mark.parametrize("settings", [{}, {"speed_mps": 30, "probe_gap_us": 100, "delay_spread_ns": 3000}])
+def test_the_engines_give_the_same_key_disagreement(settings):
+    fast, sionna = (make_channel("tdl-a", Radio(engine=name, **settings)).sound(500, 0) for name in ("fast", "sionna"))
+    for snr_db in (5, 25):
+        assert disagreement(sionna.at(snr_db)) == pytest.approx(disagreement(fast.at(snr_db)), abs=0.005)
+
+
 def test_both_ends_of_a_probe_meet_the_same_interference():
     radio = Radio(delay_spread_ns=3000)
     fast, sionna, perfect = (
@@ -125,6 +132,7 @@ def test_both_ends_of_a_probe_meet_the_same_interference():
     ("name", "way", "radio"),
     [
         ("tdl-a", "send", Radio(csi="lmmse", delay_spread_ns=500, speed_mps=10, server_antennas=2, subcarriers=64)),
+        ("tdl-d", "send", Radio(csi="lmmse", delay_spread_ns=3000, speed_mps=30)),
         ("cdl-c", "overhear", Radio(csi="perfect", delay_spread_ns=500, band=2, subcarriers=64)),
         ("rician", "reply", Radio(subcarriers=33, hardware=Hardware(frequency_offset_hz=200, gain_mismatch_db=1))),
     ],

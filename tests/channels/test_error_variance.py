@@ -20,7 +20,7 @@ NARROW = Radio(subcarriers=48)
     ("name", "way", "settings"),
     [
         ("tdl-a", "send", {"speed_mps": 30}),
-        ("tdl-d", "send", {"speed_mps": 30}),
+        ("tdl-d", "send", {"speed_mps": 30, "delay_spread_ns": 3000}),
         ("tdl-a", "overhear_reply", {"delay_spread_ns": 3000}),
         ("tdl-c", "overhear", {"scatterer_speed_mps": 15, "eve_antennas": 2}),
         ("tdl-b", "reply", {"hardware": Hardware(frequency_offset_hz=100, timing_offset_ns=500)}),
