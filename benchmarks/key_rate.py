@@ -24,7 +24,7 @@ class Command(EveSettings):
     FURTHER_FILES: ClassVar[str] = r"key_rate_vs_\w+\.(png|pdf)|eve_map(_\d+)?\.(png|pdf|csv)"
 
     channel: tuple[str, ...] = ("rayleigh", "tdl-a")
-    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
+    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE, cir:FILE or module:Class."""
     snr_db: tuple[float, ...] = (-5.0, 0.0, 5.0, 10.0, 15.0, 20.0, 25.0)
     """Pilot SNR."""
     guard_wavelengths: float = DEFAULT_GUARD_WAVELENGTHS

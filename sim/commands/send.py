@@ -44,7 +44,7 @@ class Send(Choices):
     scheme: str = "hardened"
     """hardened, paper, the unmasked baselines deepjscc and encrypted, or your own as module:Class."""
     channel: str = "awgn"
-    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE or module:Class."""
+    """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE, cir:FILE or module:Class."""
     snr_db: float = PAPER_SNR_DB
     eve_snr_db: float | None = None
     """Eve's SNR. By default it is the server's, moved by path loss if she has a position."""

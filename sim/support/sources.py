@@ -7,7 +7,7 @@ import sysconfig
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from channels.names import RAY_TRACED_PREFIX
+from channels.names import RAY_TRACED_PREFIX, stored_file
 from channels.plugins import is_class_name, load_class
 
 OUR_PACKAGES = tuple(Path(__file__).parents[2] / name for name in ("benchmarks", "channels", "keygen", "models", "sim"))
@@ -60,7 +60,9 @@ def _class_files(spec: str) -> list[Path]:
 
 
 def source_files(name: str) -> list[Path]:
-    """The files behind a `module:Class` or a ray-traced scene. Any other name has none."""
+    """The files behind a `module:Class`, a ray-traced scene or stored paths. Any other name has none."""
+    if stored := stored_file(name):
+        return [stored]
     if name.startswith(RAY_TRACED_PREFIX):
         scene = Path(name.removeprefix(RAY_TRACED_PREFIX))
         return _reached(scene, _scene_parts) if scene.is_file() else []
