@@ -10,10 +10,18 @@ from channels.effects import Use, idle_settings
 from channels.plugins import load_class
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from keygen.quantizers import Quantizer
+from keygen.threat import DEFAULT_ASSUME_EVE, AssumeEve, Threat
 from sim.command import check_range, run_command, torch_device
 
 if TYPE_CHECKING:
     from benchmarks.run import Run
+
+
+def print_ledger_notes(ledgers: list[dict[str, object]]) -> None:
+    """What each channel's ledgers assume, and why some give nothing."""
+    for key, line in (("assumes", "On {} the ledger assumes: {}"), ("no_key", "No key on {} at some points: {}")):
+        for name, words in dict.fromkeys((item["channel"], item[key]) for item in ledgers if key in item):
+            print(line.format(name, words))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +37,8 @@ class Command(EveSettings):
     """Pilot SNR."""
     guard_wavelengths: float = DEFAULT_GUARD_WAVELENGTHS
     """The nearest that the key budget assumes Eve to be; inf takes her to be independent."""
+    assume_eve: AssumeEve = DEFAULT_ASSUME_EVE
+    """The budget's Eve may follow the device and cross its track, or is fixed, as in the literature."""
     trials: int = 300
     """Key agreements at each point."""
     interval_width: float | None = None
@@ -58,6 +68,11 @@ class Command(EveSettings):
         uses = [use for name in self.channel for use in self.uses(name)]
         return [name for name in super().idle_flags() if all(name in idle_settings(one, uses) for one in radios)]
 
+    def budget_note(self) -> str:
+        """The budget's assumptions, for the figures' caption line."""
+        eve = Threat(self.guard_wavelengths, self.assume_eve).describe(self.radio.eve_antennas)
+        return f"{eve}.{' Block fading makes these keys idealized.' if self.radio.block_fading else ''}"
+
     def measure(self, run: "Run") -> None:
         own = {self.quantizer: load_class(self.quantizer, Quantizer)()} if self.quantizer else {}
 
@@ -70,6 +85,7 @@ class Command(EveSettings):
                 self.snr_db,
                 guard_wavelengths=self.guard_wavelengths,
                 trials=self.trials,
+                assume_eve=self.assume_eve,
                 interval_width=self.interval_width,
                 methods=METHODS | own,
                 speeds_mps=self.sweep_speeds_mps,
@@ -82,14 +98,12 @@ class Command(EveSettings):
             )
         most = "Up to " if self.interval_width else ""
         note = (
-            f"{most}{self.trials:,} agreements a point, failures counted as zero bits; guard distance "
-            f"{self.guard_wavelengths:g} wavelengths; a round of probing every {self.radio.probe_interval_ms:g} ms; "
-            "95% intervals."
+            f"{most}{self.trials:,} agreements a point, failures counted as zero bits; a round of probing every "
+            f"{self.radio.probe_interval_ms:g} ms; 95% intervals. {self.budget_note()}"
         )
         maps = partial(draw_eve_maps, self.channel, self.radio, side_snr_db(self.snr_db))
         table = run.finish(rows, note, lambda folder, _: maps(folder), ledgers=ledgers)
-        for name, cause in dict.fromkeys((item["channel"], item["no_key"]) for item in ledgers if "no_key" in item):
-            print(f"No key on {name} at some points: {cause}")
+        print_ledger_notes(ledgers)
         shown = ["secret_bits_per_probe", "capacity_bits_per_probe", "failure_rate", "mismatch_rate"]
         run.show(table[table["metric"].isin(shown)], ["snr_db"])
 

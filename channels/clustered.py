@@ -11,10 +11,9 @@ from channels.field.drops import Drops
 from channels.field.ray_field import RayField
 from channels.geometry import Layout, open_ground
 from channels.radio import Radio
-from channels.scattering import Scattering
 
 _CELLS = ("umi", "uma")
-_SURVEY_DROPS, _CELL_SURVEY_DROPS = 256, 1024  # From these the public statistics are estimated.
+_SURVEY_DROPS = 1024  # From these the public statistics are estimated.
 
 
 def _check_cell(name: str, radio: Radio, layout: Layout) -> None:
@@ -54,8 +53,6 @@ class ClusteredFading(RayField):
         return sionna_drops(self._name, self._site, count, seed, self._device)
 
     def survey(self) -> Drops:
-        count = _CELL_SURVEY_DROPS if self._name in _CELLS else _SURVEY_DROPS
+        # A CDL's drops differ only in how rays are paired, and in the device's heading.
+        count = _SURVEY_DROPS if self._name in _CELLS or self.radio.speed_mps else _SURVEY_DROPS // 4
         return surveyed_drops(self._name, self._site, count)
-
-    def scattering(self) -> Scattering:
-        return Scattering.none(self.radio.subcarriers, "no bound")

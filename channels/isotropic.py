@@ -7,33 +7,22 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
-from scipy.special import j0
 
 from channels.backend import CPU, constant
 from channels.cluster_models import sionna_tdl
 from channels.fading import steering
 from channels.field.base import Field, Paths
 from channels.field.pairs import Pair
-from channels.field.taps import draw_taps, tap_time_correlation
-from channels.geometry import eve_array, open_ground
+from channels.field.pilot import pilot_covariance
+from channels.field.taps import correlation_over, draw_taps, tap_time_correlation
+from channels.geometry import open_ground
 from channels.radio import Radio
 from channels.scattering import Scattering, principal_modes
 from channels.seeds import torch_stream
 from channels.snr import db_to_linear
 
 _SIGHT_COSINE = 0.7  # Of the angle between the line of sight and the motion, as in 3GPP TR 38.901.
-
-
-def spatial_correlation(offsets: Sequence[complex]) -> np.ndarray:
-    """Correlations of the scattered field among the device and places in the plane, `offsets` wavelengths from it."""
-    places = np.array([0.0, *offsets])
-    near = np.isfinite(places)
-    places[~near] = 0
-    correlation = j0(2 * np.pi * np.abs(places[:, None] - places)) * np.outer(near, near)
-    np.fill_diagonal(correlation, 1)
-    return correlation
 
 
 @dataclass(frozen=True)
@@ -85,26 +74,20 @@ class IsotropicFading(Field):
         return self._scattered_covariance() + self.profile.sight_power
 
     def scattering(self) -> Scattering:
-        shapes, powers = principal_modes(self._scattered_covariance(), without_constant=self.profile.sight_power > 0)
-
-        def heard_share(distance: float, placement: int) -> float:
-            antennas = self.radio.eve_antennas
-            if math.isinf(distance):
-                return 0.0
-            ring = distance * np.exp(2j * np.pi * np.arange(antennas) / antennas)
-            correlation = spatial_correlation(ring.tolist() if placement else eve_array(distance, antennas))
-            share = correlation[0, 1:] @ np.linalg.solve(
-                correlation[1:, 1:] + 1e-9 * np.eye(antennas), correlation[0, 1:]
-            )
-            return min(share, 1.0)
+        # At a device that stands still, a line of sight goes with the mean over the run.
+        turning_sight = self.profile.sight_power > 0 and (self.radio.block_fading or bool(self.radio.speed_mps))
+        if self.profile.delays_s is None:
+            covariance = self._scattered_covariance()
+        else:
+            covariance = pilot_covariance(self.profile.powers, self.profile.delays_s, self.radio)
+        shapes, powers = principal_modes(covariance, without_constant=turning_sight)
 
         def exposure(distances: Sequence[float], placement: int) -> torch.Tensor:
-            shares = powers.new_tensor([heard_share(distance, placement) for distance in distances])
+            shares = correlation_over(powers.new_tensor(distances)).nan_to_num().square()
             return shares[:, None].expand(-1, len(powers))
 
-        placements = min(2, self.radio.eve_antennas)  # A line that leads away from the device, and a ring around it.
         remark = "" if len(powers) else "the channel does not fade, so everyone knows it"
-        return Scattering(shapes, powers, exposure, placements, self.radio.server_antennas, remark=remark)
+        return Scattering(shapes, powers, exposure, antennas=self.radio.server_antennas, remark=remark)
 
     def _scattered_covariance(self) -> torch.Tensor:
         powers = self.profile.powers.to(torch.complex128)

@@ -92,6 +92,8 @@ class RayTracedFading(RayField):
         return _covariance(self._tracing.link, self.radio) / self._link_power
 
     def scattering(self) -> Scattering:
+        if self.radio.stirred_share:
+            return super().scattering()
         return Scattering.none(self.radio.subcarriers, "a static scene is no secret: Eve can trace it too")
 
     def eve_map(self, snr_db: float) -> "EveMap":

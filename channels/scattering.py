@@ -16,7 +16,8 @@ class Scattering:
     """The mean power of a probe in each mode."""
     exposure: Callable[[Sequence[float], int], torch.Tensor]
     """[distances, modes]: the share of each mode's power that a noiseless Eve could predict from that many
-    wavelengths away, in placement number 0, which is where the simulation puts her, or in another."""
+    wavelengths away, in placement number 0, which is where the simulation puts her, or in another. Budgets ask this
+    only of a fading that is not a `Field`."""
     placements: int = 1
     """How many ways of placing her antennas `exposure` knows."""
     antennas: int = 1

@@ -19,3 +19,4 @@ from .raw import raw_key as raw_key
 from .raw import sign_bits as sign_bits
 from .raw import sign_kdr as sign_kdr
 from .source import Source as Source
+from .threat import Threat as Threat

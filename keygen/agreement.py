@@ -2,25 +2,29 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cache, partial
 
 import torch
 
 from channels import FadingChannel
-from channels.probing import probes_at_once
+from channels.probing import Sounding, probes_at_once
 from channels.seeds import derive_seed, torch_stream
+from keygen.exposure.choice import no_key_cause
 from keygen.halves import Agreement, exchange
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS, MARGIN_BITS, TAG_BITS, NotEnoughEntropyError
 from keygen.plan import Plan, best_pilots
 from keygen.quantizers import MultiBit, Quantizer
 from keygen.source import Source
+from keygen.threat import DEFAULT_ASSUME_EVE, AssumeEve, Threat
 
 _MOST_ROUNDS, _MOST_MOVING_ROUNDS = 16_384, 1_024
+_LONGEST_TRIMMED_ROUNDS = 128  # Longer runs in time are slow to plan, so they may be up to 30% longer than needed.
 
 
 def most_rounds(source: Source) -> int:
     """The longest run of probes that one agreement may use."""
-    return _MOST_ROUNDS if source.radio.speed_mps is None else _MOST_MOVING_ROUNDS
+    return _MOST_ROUNDS if source.radio.block_fading else _MOST_MOVING_ROUNDS
 
 
 def plan_key(
@@ -29,14 +33,17 @@ def plan_key(
     quantizer: Quantizer = MultiBit(),
     guard_wavelengths: float = DEFAULT_GUARD_WAVELENGTHS,
     max_probes: int | None = None,
+    assume_eve: AssumeEve = DEFAULT_ASSUME_EVE,
 ) -> Plan:
     """The plan with the fewest probes whose budget covers `bits`. If there is none, `NotEnoughEntropyError`."""
-    if bits < 1 or not guard_wavelengths >= 0:
-        raise ValueError("a key needs at least one bit, and a guard distance of zero or more")
-    pilots, round_bits, _ = best_pilots(source, quantizer, guard_wavelengths)
+    if bits < 1:
+        raise ValueError("a key needs at least one bit")
+    pilots, round_bits, _ = best_pilots(source, quantizer, guard_wavelengths, assume_eve)
+    cause = no_key_cause(source, Threat(guard_wavelengths, assume_eve))
     if not round_bits:
-        raise NotEnoughEntropyError(f"no number of probes gives a key: {source.no_key_cause}", None)
-    plan, limit = cache(partial(Plan, source, quantizer, guard_wavelengths, pilots=pilots)), most_rounds(source)
+        raise NotEnoughEntropyError(f"no number of probes gives a key: {cause}", None)
+    plan = cache(partial(Plan, source, quantizer, guard_wavelengths, pilots=pilots, assume_eve=assume_eve))
+    limit = most_rounds(source)
 
     def enough(rounds: int) -> bool:
         return plan(rounds).ledger.secret_bits >= bits
@@ -45,10 +52,12 @@ def plan_key(
     while not enough(ample):
         if ample == limit:
             raise NotEnoughEntropyError(
-                f"{limit * pilots} probes, the most for one key, do not cover {bits} bits", None
+                f"{limit * pilots} probes, the most for one key, do not cover {bits} bits: {cause}", None
             )
         short, ample = ample, min(limit, math.ceil(1.3 * ample))
-    rounds = bisect_left(range(ample), True, lo=max(short + 1, math.floor(0.75 * ample)), key=enough)
+    rounds = ample
+    if source.radio.block_fading or ample <= _LONGEST_TRIMMED_ROUNDS:
+        rounds = bisect_left(range(ample), True, lo=max(short + 1, math.floor(0.75 * ample)), key=enough)
     if max_probes is not None and (more := rounds * pilots - max_probes) > 0:
         raise NotEnoughEntropyError(
             f"too few probes for {bits} bits: beyond {max_probes}, {more} more are needed", more
@@ -56,22 +65,31 @@ def plan_key(
     return plan(rounds)
 
 
+def soundings(plan: Plan, count: int, seed: int, rounds: int | None = None, antennas: int = 1) -> Iterator[Sounding]:
+    """`count` runs of the plan's probes, or of `rounds`, in batches that leave room for Eve's further `antennas`."""
+    if count < 1:
+        raise ValueError(f"count must be at least 1, not {count}")
+    rounds = rounds or plan.rounds
+    chunk = probes_at_once(plan.source.radio, count, rounds * antennas)
+    for start in range(0, count, chunk):
+        size = min(chunk, count - start)
+        yield plan.source.channel.sound(size, derive_seed(seed, "probes", start), rounds, plan.pilots)
+
+
 def collect(
     plan: Plan, count: int, seed: int, eve_snr_db: float | None = None, with_eve: bool = False
 ) -> list[torch.Tensor]:
-    """Probe `count` times by the plan: the samples of device and server, and of Eve's antennas if asked."""
-    if count < 1:
-        raise ValueError(f"count must be at least 1, not {count}")
-    radio, source = plan.source.radio, plan.source
-    chunk = probes_at_once(radio, count, plan.rounds)
+    """Probe `count` times by the plan: the samples of device and server, and of Eve's antennas if asked.
+
+    Where a run's drop offers less than the ledger counts, the two ends' samples are NaN, and give no key.
+    """
     parts = []
-    for start in range(0, count, chunk):
-        sounding = source.channel.sound(
-            min(chunk, count - start), derive_seed(seed, "probes", start), plan.rounds, plan.pilots
-        )
-        device, server = sounding.legitimate(source.snr_db)
-        heard = [plan.samples(sounding.overheard(source.snr_db, eve_snr_db)).movedim(0, 1)] if with_eve else []
-        parts.append([plan.samples(device, at_device=True), plan.samples(server), *heard])
+    for sounding in soundings(plan, count, seed):
+        part = plan.ends(sounding)
+        if with_eve:
+            heard = sounding.overheard(plan.source.snr_db, eve_snr_db)
+            part.append(plan.samples(heard.expand(-1, -1, -1, sounding.radio.server_antennas, -1)).movedim(0, 1))
+        parts.append(part)
     return [torch.cat(column) for column in zip(*parts, strict=True)]
 
 
@@ -92,8 +110,8 @@ def agree_key(
     quantizer: Quantizer = MultiBit(),
     guard_wavelengths: float = DEFAULT_GUARD_WAVELENGTHS,
     max_probes: int | None = None,
+    assume_eve: AssumeEve = DEFAULT_ASSUME_EVE,
 ) -> Agreement:
     """Probe as often as a key of `bits` needs, and agree on it; `count` times over, independently."""
-    return run_plan(
-        plan_key(Source(channel, snr_db), bits, quantizer, guard_wavelengths, max_probes), count, seed, bits
-    )
+    plan = plan_key(Source(channel, snr_db), bits, quantizer, guard_wavelengths, max_probes, assume_eve)
+    return run_plan(plan, count, seed, bits)

@@ -10,6 +10,7 @@ from keygen.quantizers import Cells
 
 SMOOTHING_BITS = 32  # The bound may fail with probability 2 ** -SMOOTHING_BITS.
 ORDERS = torch.tensor([1.02, 1.04, 1.07, 1.12, 1.2, 1.35, 1.6, 2.0, 3.0, 5.0, math.inf], dtype=torch.float64)
+TILTS = torch.logspace(-2.6, 1.4, 33, dtype=torch.float64)
 _HOPELESS = 0.995  # Beyond this correlation Eve is taken to know the sample.
 
 
@@ -37,3 +38,20 @@ def renyi_entropies(cells: Cells, eve_correlation: float) -> torch.Tensor:
 def smooth_min_entropy(total_renyi_bits: torch.Tensor) -> float:
     """A lower bound for independent labels, from the sum of their `renyi_entropies`."""
     return float((total_renyi_bits - SMOOTHING_BITS / (ORDERS - 1)).max())
+
+
+def log_moments(hidden: torch.Tensor, total: torch.Tensor) -> torch.Tensor:
+    """[..., modes, tilts]: terms whose sum over the modes bounds ln E[L^t] for each t of `TILTS`.
+
+    L is the density of some complex Gaussian modes in Eve's eyes, over that of white ones of unit variance. `hidden`
+    and `total` [..., modes] are the eigenvalues of their covariance with and without what she heard. They are paired
+    as given, which is exact if they share eigenvectors, and a bound if `hidden` rises and `total` falls (Fiedler).
+    """
+    hidden, total = hidden[..., None], total[..., None]
+    spread = (1 + TILTS) * (1 - TILTS * total) + TILTS.square() * hidden
+    return -TILTS * hidden.log() - spread.clamp(min=0).log()
+
+
+def smooth_information(log_moment: torch.Tensor) -> torch.Tensor:
+    """[...]: the bits that log2 L exceeds with chance 2 ** -SMOOTHING_BITS at most, from ln E[L^t] [..., tilts]."""
+    return ((log_moment / math.log(2) + SMOOTHING_BITS) / TILTS).amin(-1).clamp(min=0)

@@ -44,15 +44,23 @@ def digest(reconciler: Reconciler, labels: torch.Tensor, diagonals: torch.Tensor
     return hashed[:, :TAG_BITS], hashed[:, TAG_BITS:]
 
 
+def _usable(samples: torch.Tensor) -> torch.Tensor:
+    return ~samples.isnan().any(1).cpu()
+
+
 class ServerHalf:
-    """Quantizes the server's samples into keys of `length` bits, which the ledger must cover."""
+    """Quantizes the server's samples into keys of `length` bits, which the ledger must cover.
+
+    A run whose samples are NaN was refused by the plan. Neither half accepts a key from it.
+    """
 
     def __init__(
         self, reconciler: Reconciler, ledger: Ledger, samples: torch.Tensor, length: int, generator: torch.Generator
     ) -> None:
         if not 0 < length <= ledger.secret_bits:
             raise NotEnoughEntropyError(f"the budget allows {ledger.secret_bits} bits, not {length}", None)
-        labels, hints = reconciler.quantize(samples)
+        self._usable = _usable(samples)
+        labels, hints = reconciler.quantize(samples.nan_to_num())
         shape = (len(samples), ledger.raw_bits + TAG_BITS + length - 1)
         diagonals = torch.randint(2, shape, generator=generator, dtype=torch.uint8).bool()
         tag, self._bits = digest(reconciler, labels, diagonals)
@@ -61,6 +69,7 @@ class ServerHalf:
 
     def finish(self, accepted: torch.Tensor) -> Keys:
         """The keys that the device's answer confirms."""
+        accepted = accepted & self._usable
         return Keys(self._bits & accepted[:, None], accepted, self._ledger)
 
 
@@ -72,9 +81,9 @@ class DeviceHalf:
 
     def answer(self, offer: Offer) -> Keys:
         """The device's keys. Their `accepted` is its public answer."""
-        labels = self._reconciler.recover(self._samples, offer.hints, offer.syndromes)
+        labels = self._reconciler.recover(self._samples.nan_to_num(), offer.hints, offer.syndromes)
         tag, bits = digest(self._reconciler, labels, offer.diagonals)
-        accepted = (tag == offer.tag).all(1)
+        accepted = (tag == offer.tag).all(1) & _usable(self._samples)
         return Keys(bits & accepted[:, None], accepted, self._ledger)
 
 

@@ -26,6 +26,10 @@ class Ledger:
     """Disclosed to reconcile."""
     tag_bits: int = TAG_BITS
     margin_bits: int = MARGIN_BITS
+    assumes: str = ""
+    """The Eve and the channel for which the account holds, in words."""
+    idealized: bool = False
+    """Whether it rests on block fading, which renews the channel at every probe as no real one does."""
 
     @property
     def secret_bits(self) -> int:
@@ -33,7 +37,8 @@ class Ledger:
         spent = self.eve_bits + self.syndrome_bits + self.tag_bits + self.margin_bits
         return max(0, math.floor(self.entropy_bits - spent + 1e-3))  # The slack absorbs rounding in the quadrature.
 
-    def as_dict(self) -> dict[str, float]:
+    def as_dict(self) -> dict[str, float | str]:
+        """Every entry by its name, with `secret_bits`."""
         return {**asdict(self), "secret_bits": self.secret_bits}
 
 

@@ -1,53 +1,25 @@
 """The public plan of an agreement: which modes are used, how they are coded, and the ledger that results."""
 
 import math
-from dataclasses import dataclass
 
 import torch
 
-from keygen.construction import equivocation_bits, level_profiles
-from keygen.entropy import renyi_entropies, smooth_min_entropy
+from channels.probing import Sounding
+from keygen.bands import Band, choose_bands, renyi_bits
+from keygen.entropy import smooth_min_entropy
+from keygen.exposure.base import Selection
+from keygen.exposure.choice import assumptions, exposure_of
+from keygen.exposure.rays import RayExposure
 from keygen.ledger import Ledger
 from keygen.quantizers import Quantizer
-from keygen.reconciliation import Group, Reconciler
+from keygen.reconciliation import Reconciler
 from keygen.source import Source
+from keygen.threat import DEFAULT_ASSUME_EVE, AssumeEve, Threat
 
-_WEAKEST_CORRELATION, _STRONGEST_CORRELATION = 0.3, 1 - 1e-6
-_CODING_GAP_BITS = 0.1  # About what a short code loses on each sample. A mode that offers less is left out.
 _PILOT_COUNTS = tuple(2**power for power in range(11))
 _LONGEST_BURST_CYCLES = 0.02  # Of the Doppler frequency: a burst of pilots must see one steady channel.
 _TRIAL_ROUNDS = 32
-
-
-@dataclass(frozen=True)
-class _Band:
-    """Modes whose quality lies within half a decibel, all treated as the worst of them."""
-
-    modes: torch.Tensor
-    group: Group
-    net_bits: float
-
-
-def _rounded_up(correlation: torch.Tensor) -> float:
-    return math.ceil(float(correlation.max()) * 1000 - 1e-9) / 1000
-
-
-def _bands(source: Source, quantizer: Quantizer, guard_wavelengths: float, rounds: int, pilots: int) -> list[_Band]:
-    modes = source.modes(rounds, pilots)
-    correlation = modes.correlation.clamp(max=_STRONGEST_CORRELATION)
-    eve = (source.exposure(rounds, guard_wavelengths, True) * modes.signal_share).sqrt()
-    quality_db = (-10 * (1 - correlation.square()).log10()).mul(2).floor()
-    usable = (correlation > _WEAKEST_CORRELATION) & (correlation > eve)
-    bands = []
-    for step in quality_db[usable].unique():
-        members = ((quality_db == step) & usable).nonzero()[:, 0]
-        worst = math.floor(float(correlation[members].min()) * 1e8) / 1e8
-        cells = quantizer.cells(worst)
-        disclosed = equivocation_bits(level_profiles(cells, worst, quantizer.soft))
-        net = float(renyi_entropies(cells, _rounded_up(eve[members]))[0]) - disclosed - _CODING_GAP_BITS
-        if net > 0:
-            bands.append(_Band(members, Group(2 * len(members), worst, cells), 2 * len(members) * net))
-    return bands
+_LONG_TRIAL_ROUNDS, _LONG_TRIAL_SAMPLES = 768, 4096
 
 
 def pilot_counts(source: Source) -> list[int]:
@@ -55,64 +27,112 @@ def pilot_counts(source: Source) -> list[int]:
     radio = source.radio
     longest_s = min(
         radio.probe_interval_ms * 1e-3 / (1 + radio.server_antennas),
-        _LONGEST_BURST_CYCLES / radio.doppler_hz if radio.doppler_hz else 1,
+        _LONGEST_BURST_CYCLES / radio.total_doppler_hz if radio.varies_in_time else 1,
     )
     return [count for count in _PILOT_COUNTS if count == 1 or count * radio.symbol_s <= longest_s]
 
 
-def best_pilots(source: Source, quantizer: Quantizer, guard_wavelengths: float) -> tuple[int, float, float]:
+def _round_yield(source: Source, quantizer: Quantizer, threat: Threat, pilots: int) -> tuple[float, float]:
+    """Roughly the secret bits and the samples of one round."""
+    rounds = 1 if source.radio.block_fading else _TRIAL_ROUNDS
+    bands = choose_bands(source, quantizer, threat, rounds, pilots)
+    samples = sum(band.group.count for band in bands) / rounds
+    if not bands or not isinstance(exposure_of(source, threat), RayExposure):
+        return sum(band.net_bits for band in bands) / rounds, samples
+    # Among rays, Eve chooses her places once she knows which modes are used, so only a whole plan tells.
+    rounds = _LONG_TRIAL_ROUNDS * (4 if source.radio.block_fading else 1)
+    rounds = max(_TRIAL_ROUNDS, min(rounds, round(_LONG_TRIAL_SAMPLES / samples)))
+    plan = Plan(source, quantizer, threat.guard_wavelengths, rounds, pilots, threat.assume_eve)
+    return plan.ledger.secret_bits / rounds, samples
+
+
+def best_pilots(
+    source: Source, quantizer: Quantizer, guard_wavelengths: float, assume_eve: AssumeEve = DEFAULT_ASSUME_EVE
+) -> tuple[int, float, float]:
     """The pilots a round that give most bits for each pilot; and roughly the bits and samples of such a round."""
-    rounds = 1 if source.radio.speed_mps is None else _TRIAL_ROUNDS
+    threat = Threat(guard_wavelengths, assume_eve)
     best = (1, 0.0, 0.0)
     for pilots in pilot_counts(source):
-        bands = _bands(source, quantizer, guard_wavelengths, rounds, pilots)
-        bits = sum(band.net_bits for band in bands) / rounds
+        bits, samples = _round_yield(source, quantizer, threat, pilots)
         if bits / pilots > best[1] / best[0]:
-            best = (pilots, bits, sum(band.group.count for band in bands) / rounds)
+            best = (pilots, bits, samples)
         elif best[1]:
             break
     return best
+
+
+def _most_bits(band: Band) -> float:
+    edges = torch.tensor([-math.inf, *band.group.cells.edges, math.inf], dtype=torch.float64)
+    return -band.group.count * float(torch.special.ndtr(edges).diff().min().log2())
 
 
 class Plan:
     """What both ends derive, before any probe, from the channel's public statistics."""
 
     def __init__(
-        self, source: Source, quantizer: Quantizer, guard_wavelengths: float, rounds: int, pilots: int
+        self,
+        source: Source,
+        quantizer: Quantizer,
+        guard_wavelengths: float,
+        rounds: int,
+        pilots: int,
+        assume_eve: AssumeEve = DEFAULT_ASSUME_EVE,
     ) -> None:
-        self.source, self.rounds, self.pilots = source, rounds, pilots
-        self._modes, self._bands = (
-            source.modes(rounds, pilots),
-            _bands(source, quantizer, guard_wavelengths, rounds, pilots),
-        )
+        self.source = source
+        self.rounds = rounds
+        self.pilots = pilots
+        self.threat = Threat(guard_wavelengths, assume_eve)
+        self._modes = source.modes(rounds, pilots)
+        self._bands = choose_bands(source, quantizer, self.threat, rounds, pilots)
+        self._chosen = torch.cat([torch.zeros(0, dtype=torch.long), *(band.modes for band in self._bands)])
+        used = torch.zeros(len(self._modes.variance), dtype=torch.bool).index_fill(0, self._chosen, True)
+        self.selection = Selection(rounds, pilots, used, sum(map(_most_bits, self._bands)))
+        self._exposure = exposure_of(source, self.threat)
         self.groups = [band.group for band in self._bands]
         self.reconciler = Reconciler(self.groups, quantizer.soft)
         self.ledger = self.ledger_against(guard_wavelengths)
 
-    def ledger_against(self, distance_wavelengths: float, or_further: bool = True) -> Ledger:
-        """The ledger of this plan against a noiseless Eve at that distance."""
-        eve = (self.source.exposure(self.rounds, distance_wavelengths, or_further) * self._modes.signal_share).sqrt()
+    def _min_entropy(self, hidden_shares: torch.Tensor) -> float:
+        parts = (band.group.count * renyi_bits(band.group.cells, hidden_shares[band.modes]) for band in self._bands)
+        return smooth_min_entropy(sum(parts, torch.zeros(1)))
 
-        def min_entropy(correlations: torch.Tensor) -> float:
-            parts = (
-                band.group.count * renyi_entropies(band.group.cells, _rounded_up(correlations[band.modes]))
-                for band in self._bands
-            )
-            return smooth_min_entropy(sum(parts, torch.zeros(1)))
-
-        alone = min_entropy(torch.zeros_like(eve))
+    def ledger_against(self, guard_wavelengths: float, assume_eve: AssumeEve | None = None) -> Ledger:
+        """The ledger of this plan for another guard, or another assumption."""
+        threat = Threat(guard_wavelengths, assume_eve or self.threat.assume_eve)
+        exposure = exposure_of(self.source, threat)
+        entropy_bits = max(0.0, self._min_entropy(torch.ones_like(self._modes.variance)))
+        if exposure is None or not self._bands:
+            eve_bits = entropy_bits
+        elif exposure.separate:
+            eve_bits = entropy_bits - self._min_entropy(exposure.hidden_shares(self.rounds, self.pilots))
+        else:
+            eve_bits = exposure.eve_bits(self.selection)
         return Ledger(
             probes=self.rounds * self.pilots,
             samples=sum(group.count for group in self.groups),
             raw_bits=sum(group.count * group.cells.bits for group in self.groups),
-            entropy_bits=alone,
-            eve_bits=max(0.0, alone - min_entropy(eve)),
+            entropy_bits=entropy_bits,
+            eve_bits=min(max(0.0, eve_bits), entropy_bits),
             syndrome_bits=self.reconciler.syndrome_bits,
+            assumes=assumptions(self.source, threat),
+            idealized=self.source.idealized,
         )
+
+    def scaled(self, modes: torch.Tensor, at_device: bool = False) -> torch.Tensor:
+        """All complex modes [..., modes] as the real samples [..., ledger.samples] that the plan uses."""
+        variance = (self._modes.device_variance if at_device else self._modes.variance)[self._chosen]
+        scale = (2 / variance).sqrt().float().to(modes.device)
+        return torch.view_as_real(modes[..., self._chosen] * scale).flatten(-2)
 
     def samples(self, estimates: torch.Tensor, at_device: bool = False) -> torch.Tensor:
         """One party's estimates [..., rounds, antennas, subcarriers] as real samples [..., ledger.samples]."""
-        chosen = torch.cat([band.modes for band in self._bands])
-        variance = (self._modes.device_variance if at_device else self._modes.variance)[chosen]
-        modes = self.source.project(estimates)[..., chosen]
-        return torch.view_as_real(modes * (2 / variance).sqrt().float().to(modes.device)).flatten(-2)
+        return self.scaled(self.source.project(estimates), at_device)
+
+    def ends(self, sounding: Sounding) -> list[torch.Tensor]:
+        """The device's and the server's samples [runs, ledger.samples]; NaN where the ledger does not hold."""
+        device, server = (part[:, : self.rounds] for part in sounding.legitimate(self.source.snr_db))
+        samples = [self.samples(device, at_device=True), self.samples(server)]
+        if self._exposure is None or not self._bands:
+            return samples
+        holds = self._exposure.holds(self.selection, self.ledger.eve_bits, sounding)
+        return [part.where(holds[:, None].to(part.device), torch.nan) for part in samples]

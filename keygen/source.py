@@ -1,16 +1,17 @@
 """From probes of a modelled channel to independent unit-variance samples, with their public statistics."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import torch
 
-from channels import FadingChannel
-from channels.field.taps import tap_time_correlation as time_correlation
+from channels import FadingChannel, Radio
+from channels.field.routes import as_field
+from channels.field.taps import tap_time_correlation
 from channels.hardware import Faults, interference_variance
-from channels.scattering import principal_modes
+from channels.scattering import Scattering, principal_modes
 from channels.snr import noise_variance
+from keygen.capacity import capacity_bits
 
 _FAULT_DEVIATIONS = 3.0  # Reconciliation is designed for hardware faults of this many standard deviations.
 
@@ -28,6 +29,19 @@ class Modes:
     """The share of the server's variance that is channel, not noise."""
 
 
+@lru_cache(maxsize=32)
+def _time_modes(radio: Radio, rounds: int) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    steps = torch.arange(rounds)
+    lags_s = torch.arange(1 - rounds, rounds, dtype=torch.float64) * radio.probe_interval_ms * 1e-3
+    places = steps[:, None] - steps + rounds - 1
+    # The mean over the run is dropped: it may be as old as the last agreement, or older.
+    shapes, powers = principal_modes(tap_time_correlation(radio, lags_s)[places], without_constant=True)
+    if not radio.probe_gap_us:
+        return shapes, powers, powers
+    across = tap_time_correlation(radio, lags_s + radio.probe_gap_us * 1e-6)[places]
+    return shapes, powers, (shapes.real * (across @ shapes.real.double())).sum(0)
+
+
 class Source:
     """A channel at one SNR, as a source of shared randomness."""
 
@@ -38,34 +52,31 @@ class Source:
             )
         if channel.radio.csi != "ls":
             raise ValueError(f"key agreement needs raw LS estimates, not {channel.radio.csi}")
-        self.channel, self.radio, self.snr_db = channel, channel.radio, snr_db
-        self.scattering = channel.scattering
-        if self.radio.speed_mps == 0:
-            self.scattering = self.scattering.none(
-                self.radio.subcarriers, "a frozen channel is the same at every probe"
-            )
-        self._noise = noise_variance(snr_db) + interference_variance(self.radio)
-        self._time_modes = lru_cache(maxsize=4)(self._find_time_modes)
-        self._exposure_beyond = lru_cache(self.scattering.exposure_beyond)
+        self.channel = channel
+        self.radio = channel.radio
+        self.snr_db = snr_db
+        self.field = as_field(channel.fading)
+        self.noise = noise_variance(snr_db) + interference_variance(self.radio)
+        self.frozen = not (self.radio.block_fading or self.radio.varies_in_time)
 
     @property
-    def no_key_cause(self) -> str:
-        """Why this source gives no key, where it gives none."""
-        faults = "" if self.radio.hardware.ideal else "hardware faults, "
-        aging = "the probe gap, " if self.radio.probe_gap_us else ""
-        return self.scattering.remark or f"too little is left after {faults}{aging}noise and what Eve could know"
+    def idealized(self) -> bool:
+        """Whether its keys rest on block fading, which renews the channel at every probe."""
+        return self.radio.block_fading
 
-    def _find_time_modes(self, rounds: int) -> tuple[torch.Tensor | None, torch.Tensor, torch.Tensor]:
+    @cached_property
+    def scattering(self) -> Scattering:
+        """The modes across the band."""
+        if self.frozen:
+            return Scattering.none(self.radio.subcarriers, "a frozen channel is the same at every probe")
+        return self.channel.scattering
+
+    def time_modes(self, rounds: int) -> tuple[torch.Tensor | None, torch.Tensor, torch.Tensor]:
         """Shapes (None if probes are independent), powers, and the covariance of each across the probe gap."""
-        if self.radio.speed_mps is None:
+        if not self.radio.varies_in_time:
             ones = torch.ones(rounds, dtype=torch.float64)
             return None, ones, ones
-        times_s = torch.arange(rounds, dtype=torch.float64) * self.radio.probe_interval_ms * 1e-3
-        lags_s = times_s[:, None] - times_s
-        # The mean over the run is dropped: it may be as old as the last agreement, or older.
-        shapes, powers = principal_modes(time_correlation(self.radio, lags_s), without_constant=True)
-        across = time_correlation(self.radio, lags_s + self.radio.probe_gap_us * 1e-6)
-        return shapes, powers, (shapes.real * (across @ shapes.real.double())).sum(0)
+        return _time_modes(replace(self.radio, band=0), rounds)
 
     @cached_property
     def _fault_power(self) -> torch.Tensor:
@@ -81,38 +92,21 @@ class Source:
         return (by_time[:, None, None] * by_frequency).expand(-1, self.scattering.antennas, -1).flatten()
 
     def modes(self, rounds: int, pilots: int) -> Modes:
-        _, time_powers, across = self._time_modes(rounds)
+        """The statistics of a run of `rounds` rounds, with `pilots` pilots each way in each."""
+        _, time_powers, across = self.time_modes(rounds)
         signal = self.spread(self.scattering.powers, time_powers)
-        variance = signal + self._noise / pilots
+        variance = signal + self.noise / pilots
         device_variance = variance + self.spread(self._fault_power, time_powers.clamp(min=1))
-        doubted = device_variance + self.scattering.noise_margin * self._noise / pilots
+        doubted = device_variance + self.scattering.noise_margin * self.noise / pilots
         correlation = self.spread(self.scattering.powers, across) / (variance * doubted).sqrt()
         return Modes(variance, device_variance, correlation.clamp(min=0), signal / variance)
-
-    def exposure(self, rounds: int, distance_wavelengths: float, or_further: bool) -> torch.Tensor:
-        """The share of each mode's channel that a noiseless Eve could predict from that distance, or from beyond it."""
-        shares = (
-            self._exposure_beyond(distance_wavelengths)
-            if or_further
-            else self.scattering.exposure((distance_wavelengths,), 0)[0]
-        )
-        return self.spread(shares, torch.ones_like(self._time_modes(rounds)[1]))
 
     def project(self, estimates: torch.Tensor) -> torch.Tensor:
         """Estimates [..., rounds, antennas, subcarriers] as complex modes [..., modes]."""
         values = estimates[..., : self.scattering.antennas, :] @ self.scattering.shapes.to(estimates.device).conj()
-        shapes = self._time_modes(estimates.shape[-3])[0]
+        shapes = self.time_modes(estimates.shape[-3])[0]
         return (values.flatten(-2) if shapes is None else shapes.to(values.device).mT @ values.flatten(-2)).flatten(-2)
 
     def capacity_bits(self, rounds: int, pilots: int, eve_snr_db: float | None = None) -> float:
-        """I(device; server | Eve) of these probes, mode by mode, with ideal hardware and Eve where she is."""
-        layout, (_, time_powers, across) = self.channel.fading.layout, self._time_modes(rounds)
-        eve_snr_db = layout.eve_snr_db(self.snr_db, eve_snr_db)
-        signal, shared = (self.spread(self.scattering.powers, by_time) for by_time in (time_powers, across))
-        eve_noise = noise_variance(eve_snr_db) / pilots / self.radio.eve_antennas
-        floor = self.exposure(rounds, math.inf, False)
-        heard = self.exposure(rounds, layout.eve_distance_wavelengths, False) - floor
-        known = floor + heard * signal / (signal + eve_noise)
-        variance = signal + self._noise / pilots
-        left = (variance - known * signal) * (variance - known * shared.square() / signal)
-        return float((left / (left - (shared * (1 - known)).square())).log2().sum())
+        """I(device; server | Eve) of these probes, with ideal hardware and Eve where she is."""
+        return capacity_bits(self, rounds, pilots, eve_snr_db)

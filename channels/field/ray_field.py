@@ -10,15 +10,18 @@ import torch
 from channels.field.base import Field, Paths
 from channels.field.drops import Drops, phasors
 from channels.field.pairs import Pair, along_y, near_server
+from channels.field.pilot import pilot_covariance
 from channels.field.process import stirred_correlation
 from channels.field.ray_sums import sum_rays
 from channels.geometry import eve_array
 from channels.radio import Radio
+from channels.scattering import Scattering, principal_modes
 from channels.seeds import derive_seed
 
 _DOPPLER_BINS = 1024
 _DROPS_AT_ONCE = 32
 _LAGS_AT_ONCE = 1024
+_MOST_MODES = 24
 
 
 def band_covariance(powers: torch.Tensor, delays_s: torch.Tensor, radio: Radio) -> torch.Tensor:
@@ -44,6 +47,12 @@ class RayField(Field):
     @abstractmethod
     def survey(self) -> Drops:
         """Drops on the CPU that stand for all, from which the public statistics come."""
+
+    @cached_property
+    def varies_by_drop(self) -> bool:
+        """Whether the paths' powers differ from drop to drop, as they do in a cell."""
+        powers = self.survey().scattered.sum(-1)
+        return not torch.allclose(powers, powers[:1].expand_as(powers), atol=1e-5)
 
     def other_drops(self, count: int, seed: int) -> Drops:
         """Rays that share nothing with the link's."""
@@ -85,3 +94,22 @@ class RayField(Field):
 
     def covariance(self) -> torch.Tensor:
         return self._covariance
+
+    def scattering(self) -> Scattering:
+        """The modes of the average drop, at the server's first antenna. What Eve hears of them depends on the drop."""
+        drops = self.survey()
+        sighted = bool((drops.gains.abs().sum(-1) * ~drops.scattered.any(-1)).any())
+        if self.varies_by_drop:
+            covariance = band_covariance(drops.scattered.sum(-1), drops.delays_s, self.radio)
+        else:
+            covariance = pilot_covariance(drops.scattered[0].sum(-1), drops.delays_s[0], self.radio)
+        shapes, powers = principal_modes(covariance, without_constant=sighted and self.radio.block_fading)
+        powers = powers[:_MOST_MODES]
+
+        def exposure(distances: Sequence[float], placement: int) -> torch.Tensor:
+            return powers.new_tensor(distances).isfinite().double()[:, None].expand(-1, len(powers))
+
+        remark = "" if len(powers) else "the channel is one line of sight, which everyone knows"
+        # A weak drop crowds its samples into the narrowest cells. Over a run the weakest drops are refused.
+        margin = self.varies_by_drop * (2.0 if self.radio.block_fading else 1.0)
+        return Scattering(shapes[:, :_MOST_MODES], powers, exposure, noise_margin=margin, remark=remark)

@@ -7,11 +7,12 @@ from itertools import product
 from typing import Any
 
 import torch
-from scipy.special import j0
 
 from channels import Channel, FadingChannel, Probes, Radio
 from channels.catalog import shared_channel
-from channels.isotropic import IsotropicFading, spatial_correlation
+from channels.field.pairs import LINK, eve_pairs
+from channels.field.taps import tap_correlation
+from channels.isotropic import IsotropicFading
 from channels.probing import probes_at_once
 from channels.seeds import derive_seed
 from keygen.raw import disagreement, sign_bits, sign_kdr
@@ -36,12 +37,17 @@ def _closed_forms(channel: Channel, snr_db: float, eve_snr_db: float | None) -> 
         or fading.profile.sight_power
         or radio.csi != "ls"
         or not radio.hardware.ideal
+        or (radio.server_antennas > 1 and fading.layout.eve_near == "server")
     ):
         return {}
-    aged = j0(2 * math.pi * radio.doppler_hz * radio.probe_gap_us * 1e-6)
-    apart = spatial_correlation([fading.layout.eve_distance_wavelengths])[0, 1]
-    eve_snr_db = fading.layout.eve_snr_db(snr_db, eve_snr_db)
-    return {"device": sign_kdr(snr_db, aged), "eve": sign_kdr(snr_db, aged * apart, eve_snr_db)}
+    layout = fading.layout
+    uplink_s = torch.zeros(1, dtype=torch.float64)
+    downlink_s = uplink_s + radio.probe_gap_us * 1e-6
+    aged = float(tap_correlation(radio, [LINK], [LINK], downlink_s, uplink_s))
+    heard_s = downlink_s if layout.far_end == "server" else uplink_s
+    heard = float(tap_correlation(radio, eve_pairs(radio, layout)[:1], [LINK], heard_s, uplink_s))
+    eve_snr_db = layout.eve_snr_db(snr_db, eve_snr_db, from_device=layout.far_end == "device")
+    return {"device": sign_kdr(snr_db, aged), "eve": sign_kdr(snr_db, heard, eve_snr_db)}
 
 
 def disagreements(probes: Probes) -> torch.Tensor:

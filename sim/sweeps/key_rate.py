@@ -4,17 +4,19 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, get_args
 
 import torch
 
 from channels import Radio
 from keygen.quantizers import MultiBit, Quantizer, Sign
+from keygen.threat import DEFAULT_ASSUME_EVE, AssumeEve
 from sim.statistics import Estimate, Row, proportion
 from sim.sweeps.key_rate_job import STEP, KeyRateJob, Point
 from sim.sweeps.runner import IN_PROCESS, Runner
 
 METHODS: dict[str, Quantizer] = {"default": MultiBit(), "sign": Sign()}
+FIXED_PREFIX = "fixed_eve_"  # Of the speed sweep's metrics under the `fixed` assumption.
 _SIDE_SNR_DB, _SIDE_TRIALS = 10.0, 300
 
 
@@ -54,7 +56,9 @@ class _Outcome:
 
     def metrics(self, point: Point) -> dict[str, Estimate]:
         if point.speed_mps is not None:
-            return self.rates_at(self.secret_bits, "speed_mps", point.speed_mps)
+            prefix = FIXED_PREFIX if point.assume_eve == "fixed" else ""
+            rates = self.rates_at(self.secret_bits, "speed_mps", point.speed_mps)
+            return {prefix + name: rate for name, rate in rates.items()}
         metrics = {
             "secret_bits_per_probe": self.rate(self.secret_bits),
             "capacity_bits_per_probe": Estimate.exact(self.capacity_bits_per_probe),
@@ -79,6 +83,7 @@ def key_rate_sweep(
     *,
     guard_wavelengths: float,
     trials: int,
+    assume_eve: AssumeEve = DEFAULT_ASSUME_EVE,
     interval_width: float | None = None,
     methods: Mapping[str, Quantizer] = METHODS,
     speeds_mps: Sequence[float] = (),
@@ -92,14 +97,16 @@ def key_rate_sweep(
     """Result rows, and each point's ledger.
 
     Each point takes `trials` agreements, or fewer if its failure rate's interval is no wider than `interval_width`.
-    At the SNR nearest 10 dB the default method is also run at other `speeds_mps`, and its agreements are budgeted
-    anew for an Eve at each of `distances_wavelengths` or beyond.
+    At the SNR nearest 10 dB the default method is also run at other `speeds_mps`, under both assumptions
+    about Eve. Its agreements are budgeted anew for an Eve at each of `distances_wavelengths` or beyond.
     """
     points = []
     for axes in product(channels, snrs_db, methods):
         side = axes[1:] == (side_snr_db(snrs_db), "default")
-        points.append(Point(*axes, trials, guards_wavelengths=tuple(distances_wavelengths) if side else ()))
-        points += [Point(*axes, min(trials, _SIDE_TRIALS), speed_mps) for speed_mps in speeds_mps if side]
+        points.append(Point(*axes, trials, assume_eve, guards_wavelengths=tuple(distances_wavelengths) if side else ()))
+        if side:
+            others = product(get_args(AssumeEve), speeds_mps)
+            points += [Point(*axes, min(trials, _SIDE_TRIALS), *other) for other in others]
     outcomes: dict[Point, _Outcome] = {}
 
     def settled(point: Point, step: int) -> bool:

@@ -1,7 +1,9 @@
 """Long key agreements that take all that the budget allows, a batch at a time."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import torch
@@ -10,9 +12,11 @@ from channels import Radio
 from channels.catalog import shared_channel
 from channels.seeds import derive_seed
 from keygen.agreement import most_rounds, run_plan
+from keygen.exposure.choice import assumptions, no_key_cause
 from keygen.plan import Plan, best_pilots, pilot_counts
 from keygen.quantizers import Quantizer
 from keygen.source import Source
+from keygen.threat import AssumeEve, Threat
 
 STEP = 150  # Agreements in one task.
 _SAMPLES = 4096  # Real samples that an agreement aims at.
@@ -26,40 +30,71 @@ class Point(NamedTuple):
     snr_db: float
     method: str
     trials: int
+    assume_eve: AssumeEve
     speed_mps: float | None = None
     guards_wavelengths: Sequence[float] = ()
 
 
-def long_plan(source: Source, quantizer: Quantizer, guard_wavelengths: float) -> Plan | None:
+def long_plan(source: Source, quantizer: Quantizer, threat: Threat) -> Plan | None:
     """A plan that quantizes a few thousand samples."""
-    pilots, _, samples = best_pilots(source, quantizer, guard_wavelengths)
+    pilots, _, samples = best_pilots(source, quantizer, threat.guard_wavelengths, threat.assume_eve)
     if not samples:
         return None
-    fewest = 1 if source.radio.speed_mps is None else _FEWEST_MOVING_ROUNDS
-    return Plan(
-        source, quantizer, guard_wavelengths, min(max(int(_SAMPLES / samples), fewest), most_rounds(source)), pilots
-    )
+    fewest = 1 if source.radio.block_fading else _FEWEST_MOVING_ROUNDS
+    rounds = min(max(int(_SAMPLES / samples), fewest), most_rounds(source))
+    return Plan(source, quantizer, threat.guard_wavelengths, rounds, pilots, threat.assume_eve)
+
+
+def bits_by_guard(plan: Plan, guards_wavelengths: Sequence[float]) -> dict[float, int]:
+    """The plan's secret bits under other guards. What Eve could do from further off, she can do under a smaller one."""
+    widest_first = sorted(guards_wavelengths, reverse=True)
+    bits = accumulate((plan.ledger_against(guard).secret_bits for guard in widest_first), min)
+    return dict(zip(widest_first, bits, strict=True))
+
+
+def _bits_against_simulated_eve(plan: Plan) -> int:
+    """The ledger's secret bits, or fewer if the simulated Eve is nearer or freer than it assumes."""
+    radio = plan.source.radio
+    layout = plan.source.channel.fading.layout
+    distance = layout.eve_distance_wavelengths
+    follows = layout.eve_near == "device" and radio.eve_position_m is None and radio.eve_motion != "still"
+    breaks_fixed = follows and math.isfinite(distance) and plan.threat.assume_eve == "fixed"
+    if distance >= plan.threat.guard_wavelengths and not breaks_fixed:
+        return plan.ledger.secret_bits
+    return min(plan.ledger.secret_bits, plan.ledger_against(distance, "follows" if follows else None).secret_bits)
 
 
 def _capacity(source: Source, plan: Plan | None, eve_snr_db: float | None) -> float:
-    """Bits for each probe, at the best number of pilots to a round."""
+    """Bits for each probe, at the best number of pilots to a round. Up to there, each doubling gives more."""
     rounds = plan.rounds if plan else _FEWEST_MOVING_ROUNDS
-    return max(source.capacity_bits(rounds, pilots, eve_snr_db) / (rounds * pilots) for pilots in pilot_counts(source))
+    best = 0.0
+    for pilots in pilot_counts(source):
+        bits = source.capacity_bits(rounds, pilots, eve_snr_db) / (rounds * pilots)
+        if bits <= best:
+            break
+        best = bits
+    return best
 
 
-def _budget(source: Source, plan: Plan | None, point: Point, eve_snr_db: float | None) -> dict[str, Any]:
+def _budget(
+    source: Source, threat: Threat, plan: Plan | None, point: Point, eve_snr_db: float | None
+) -> dict[str, Any]:
     """What the plan allows, whatever the agreements then do."""
-    budget: dict[str, Any] = {"capacity_bits_per_probe": _capacity(source, plan, eve_snr_db), "ledger": {}}
+    budget: dict[str, Any] = {
+        "capacity_bits_per_probe": _capacity(source, plan, eve_snr_db) if point.speed_mps is None else math.nan,
+        "ledger": {"secret_bits": 0, "assumes": assumptions(source, threat), "idealized": source.idealized},
+    }
     if plan:
-        eve = plan.ledger_against(source.channel.fading.layout.eve_distance_wavelengths, or_further=False)
         budget |= {
             "ledger": plan.ledger.as_dict(),
             "seconds": plan.rounds * source.radio.probe_interval_ms * 1e-3,
-            "secret_bits": min(plan.ledger.secret_bits, eve.secret_bits),
-            "bits_by_guard": {guard: plan.ledger_against(guard).secret_bits for guard in point.guards_wavelengths},
+            "secret_bits": _bits_against_simulated_eve(plan),
+            "bits_by_guard": bits_by_guard(plan, point.guards_wavelengths),
         }
     if not (plan and plan.ledger.secret_bits):
-        budget["ledger"]["no_key"] = source.no_key_cause
+        budget["ledger"]["no_key"] = no_key_cause(source, threat)
+    elif not budget["secret_bits"]:
+        budget["ledger"]["no_key"] = "the simulated Eve is nearer or freer than the ledger assumes, and could know it"
     return budget
 
 
@@ -77,12 +112,13 @@ class KeyRateJob:
 
     def __call__(self, task: tuple[Point, int]) -> tuple[tuple[int, int, int], dict[str, Any] | None]:
         point, step = task
+        threat = Threat(self.guard_wavelengths, point.assume_eve)
         if self._planned is None or self._planned[0] != point:
             radio = self.radio if point.speed_mps is None else replace(self.radio, speed_mps=point.speed_mps)
             source = Source(shared_channel(point.channel, radio, self.device), point.snr_db)
-            self._planned = point, source, long_plan(source, self.methods[point.method], self.guard_wavelengths)
+            self._planned = point, source, long_plan(source, self.methods[point.method], threat)
         _, source, plan = self._planned
-        budget = None if step else _budget(source, plan, point, self.eve_snr_db)
+        budget = None if step else _budget(source, threat, plan, point, self.eve_snr_db)
         if plan is None or not plan.ledger.secret_bits:
             return (point.trials, point.trials, 0), budget
         seed = derive_seed(self.seed, point.channel, point.snr_db, point.method)

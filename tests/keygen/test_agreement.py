@@ -93,7 +93,7 @@ def test_a_nearer_or_better_equipped_eve_costs_more():
         source = Source(make_channel("rayleigh", Radio(eve_antennas=antennas)), 20)
         return Plan(source, MultiBit(), guard, rounds=1, pilots=1).ledger.secret_bits
 
-    assert secret_bits(math.inf) > secret_bits(2) > secret_bits(0.5) > secret_bits(0.1) > secret_bits(0) == 0
+    assert secret_bits(math.inf) > secret_bits(2) > secret_bits(0.5) > secret_bits(0.2) > secret_bits(0) == 0
     assert secret_bits(0.5, antennas=4) < secret_bits(0.5)
     assert secret_bits(2, antennas=16) < secret_bits(2) / 2  # A ring of them all but surrounds the field.
     assert secret_bits(0.38) <= secret_bits(0.61)  # J0 is zero at 0.38, but Eve may stand further off.
