@@ -65,15 +65,21 @@ def plan_key(
     return plan(rounds)
 
 
-def soundings(plan: Plan, count: int, seed: int, rounds: int | None = None, antennas: int = 1) -> Iterator[Sounding]:
-    """`count` runs of the plan's probes, or of `rounds`, in batches that leave room for Eve's further `antennas`."""
+def soundings(plan: Plan, count: int, seed: int, further_rounds: int = 0, most: int = 2**20) -> Iterator[Sounding]:
+    """`count` runs of the plan's probes, in batches of `most` at most. The pilots go on for `further_rounds`."""
     if count < 1:
         raise ValueError(f"count must be at least 1, not {count}")
-    rounds = rounds or plan.rounds
-    chunk = probes_at_once(plan.source.radio, count, rounds * antennas)
+    rounds = plan.rounds + further_rounds
+    chunk = probes_at_once(plan.source.radio, min(count, most), rounds)
     for start in range(0, count, chunk):
         size = min(chunk, count - start)
         yield plan.source.channel.sound(size, derive_seed(seed, "probes", start), rounds, plan.pilots)
+
+
+def overhear(plan: Plan, sounding: Sounding, eve_snr_db: float | None = None) -> torch.Tensor:
+    """The samples [runs, antennas, ledger.samples] of the radio's Eve."""
+    heard = sounding.overheard(plan.source.snr_db, eve_snr_db)
+    return plan.samples(heard.expand(-1, -1, -1, sounding.radio.server_antennas, -1)).movedim(0, 1)
 
 
 def collect(
@@ -83,13 +89,10 @@ def collect(
 
     Where a run's drop offers less than the ledger counts, the two ends' samples are NaN, and give no key.
     """
-    parts = []
-    for sounding in soundings(plan, count, seed):
-        part = plan.ends(sounding)
-        if with_eve:
-            heard = sounding.overheard(plan.source.snr_db, eve_snr_db)
-            part.append(plan.samples(heard.expand(-1, -1, -1, sounding.radio.server_antennas, -1)).movedim(0, 1))
-        parts.append(part)
+    parts = [
+        [*plan.ends(sounding), overhear(plan, sounding, eve_snr_db)] if with_eve else plan.ends(sounding)
+        for sounding in soundings(plan, count, seed)
+    ]
     return [torch.cat(column) for column in zip(*parts, strict=True)]
 
 

@@ -82,10 +82,10 @@ class Plan:
         self.rounds = rounds
         self.pilots = pilots
         self.threat = Threat(guard_wavelengths, assume_eve)
-        self._modes = source.modes(rounds, pilots)
+        self.modes = source.modes(rounds, pilots)
         self._bands = choose_bands(source, quantizer, self.threat, rounds, pilots)
-        self._chosen = torch.cat([torch.zeros(0, dtype=torch.long), *(band.modes for band in self._bands)])
-        used = torch.zeros(len(self._modes.variance), dtype=torch.bool).index_fill(0, self._chosen, True)
+        self.chosen = torch.cat([torch.zeros(0, dtype=torch.long), *(band.modes for band in self._bands)])
+        used = torch.zeros(len(self.modes.variance), dtype=torch.bool).index_fill(0, self.chosen, True)
         self.selection = Selection(rounds, pilots, used, sum(map(_most_bits, self._bands)))
         self._exposure = exposure_of(source, self.threat)
         self.groups = [band.group for band in self._bands]
@@ -100,7 +100,7 @@ class Plan:
         """The ledger of this plan for another guard, or another assumption."""
         threat = Threat(guard_wavelengths, assume_eve or self.threat.assume_eve)
         exposure = exposure_of(self.source, threat)
-        entropy_bits = max(0.0, self._min_entropy(torch.ones_like(self._modes.variance)))
+        entropy_bits = max(0.0, self._min_entropy(torch.ones_like(self.modes.variance)))
         if exposure is None or not self._bands:
             eve_bits = entropy_bits
         elif exposure.separate:
@@ -120,9 +120,9 @@ class Plan:
 
     def scaled(self, modes: torch.Tensor, at_device: bool = False) -> torch.Tensor:
         """All complex modes [..., modes] as the real samples [..., ledger.samples] that the plan uses."""
-        variance = (self._modes.device_variance if at_device else self._modes.variance)[self._chosen]
+        variance = (self.modes.device_variance if at_device else self.modes.variance)[self.chosen]
         scale = (2 / variance).sqrt().float().to(modes.device)
-        return torch.view_as_real(modes[..., self._chosen] * scale).flatten(-2)
+        return torch.view_as_real(modes[..., self.chosen] * scale).flatten(-2)
 
     def samples(self, estimates: torch.Tensor, at_device: bool = False) -> torch.Tensor:
         """One party's estimates [..., rounds, antennas, subcarriers] as real samples [..., ledger.samples]."""

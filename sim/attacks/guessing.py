@@ -4,14 +4,15 @@ import torch
 
 from channels import FadingChannel
 from channels.seeds import derive_seed, torch_stream
-from keygen.agreement import collect
+from keygen.agreement import collect, overhear, soundings
 from keygen.halves import Offer, digest, exchange
 from keygen.hashing import toeplitz_hash
 from keygen.plan import Plan
 from keygen.raw import sign_bits
 from sim.statistics import Estimate, proportion
 
-_REHEARSALS = 2000
+_REHEARSALS, _FEWEST_REHEARSALS = 2000, 50
+_REHEARSED_ROUNDS = 16_000  # Long runs are rehearsed less often.
 
 
 def _pairs(samples: torch.Tensor) -> torch.Tensor:
@@ -25,7 +26,12 @@ class KeyGuesser:
 
     def __init__(self, plan: Plan, eve_snr_db: float | None, seed: int) -> None:
         self._plan = plan
-        _, server, heard = (_pairs(part.cpu()) for part in collect(plan, _REHEARSALS, seed, eve_snr_db, with_eve=True))
+        fewest = _FEWEST_REHEARSALS + 10 * plan.source.radio.eve_antennas
+        runs = [
+            (plan.samples(sounding.legitimate(plan.source.snr_db)[1]), overhear(plan, sounding, eve_snr_db))
+            for sounding in soundings(plan, min(_REHEARSALS, max(fewest, _REHEARSED_ROUNDS // plan.rounds)), seed)
+        ]
+        server, heard = (_pairs(torch.cat(column).cpu()) for column in zip(*runs, strict=True))
         by_mode = heard.movedim(-1, 0)
         self._weights = torch.linalg.lstsq(by_mode, server.T[..., None]).solution
         # The samples have unit variance, so her error tells her estimate's spread far better than its own sample does.
