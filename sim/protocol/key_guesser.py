@@ -2,11 +2,12 @@
 
 import torch
 
-from keygen.agreement import collect
+from keygen.agreement import overhear, soundings
 from keygen.halves import Offer, digest
 from keygen.plan import Plan
 
-_REHEARSALS = 2000
+_REHEARSALS, _FEWEST_REHEARSALS = 2000, 50
+_REHEARSED_ROUNDS = 16_000  # Long runs are rehearsed less often.
 
 
 def _pairs(samples: torch.Tensor) -> torch.Tensor:
@@ -20,7 +21,12 @@ class KeyGuesser:
 
     def __init__(self, plan: Plan, eve_snr_db: float | None, seed: int) -> None:
         self._plan = plan
-        _, server, heard = (_pairs(part.cpu()) for part in collect(plan, _REHEARSALS, seed, eve_snr_db, with_eve=True))
+        fewest = _FEWEST_REHEARSALS + 10 * plan.source.radio.eve_antennas
+        runs = [
+            (plan.samples(sounding.legitimate(plan.source.snr_db)[1]), overhear(plan, sounding, eve_snr_db))
+            for sounding in soundings(plan, min(_REHEARSALS, max(fewest, _REHEARSED_ROUNDS // plan.rounds)), seed)
+        ]
+        server, heard = (_pairs(torch.cat(column).cpu()) for column in zip(*runs, strict=True))
         by_mode = heard.movedim(-1, 0)
         self._weights = torch.linalg.lstsq(by_mode, server.T[..., None]).solution
         # The samples have unit variance, so her error tells her estimate's spread far better than its own sample does.
