@@ -37,7 +37,7 @@ class Command(QualitySettings):
             rows += [{"scheme": row["scheme"], "key": key} | row for row in found]
         note, facts = self.describe(study, schemes.models() | {"LPIPS": self.model("lpips")})
         table = run.finish(rows, f"{self.channel[0]}, {self.snr_db[0]:g} dB. {note}", **facts)
-        shown = table["metric"].str.match("psnr_db$|channel_uses$|unsent_rate|id_accuracy_")
+        shown = table["metric"].str.match("psnr_db$|channel_uses$|unsent_rate|fallback_rate|id_accuracy_")
         run.show(table[shown].drop(columns=["channel", "snr_db"]), ["scheme"])
 
 

@@ -34,7 +34,9 @@ class Command(QualitySettings):
             rows, sheets = sweep.run(self.channel, self.snr_db, runner, self.interval_width)
         note, facts = self.describe(study, schemes.models() | {"LPIPS": self.model("lpips")})
         table = run.finish(rows, note, partial(draw_contact_sheets, sheets), **facts)
-        shown = table["metric"].isin(["psnr_db", "lpips", "id_accuracy", "unsent_rate", "outage_rate", "mask_area"])
+        shown = table["metric"].isin(
+            ["psnr_db", "lpips", "id_accuracy", "unsent_rate", "fallback_rate", "outage_rate", "mask_area"]
+        )
         run.show(table[shown & table["party"].isin(["server", "eve"])], ["snr_db"])
 
 

@@ -32,23 +32,27 @@ from sim.support.runner.tasks import InProcess, Runner
 from sim.support.statistics import Row
 from sim.support.text import escaped, say
 
-_UNSENT_SHOWN = 4
+_POINTS_SHOWN = 4
+_SHORTFALLS = {
+    "unsent_rate": "Frames not sent, since no key was agreed",
+    "fallback_rate": "Frames on the key exchange alone, since the channel gave no key",
+}
 
 
-def _unsent_note(table: pd.DataFrame) -> str:
-    """A sentence on the points at which frames were not sent. It is empty if all were."""
-    unsent = table[(table["metric"] == "unsent_rate") & (table["value"] > 0)]
-    if unsent.empty:
-        return ""
-    axes = [name for name in ("scheme", "channel", "snr_db") if name in table.columns]
-    worst = unsent.groupby(axes, sort=False, as_index=False)["value"].max() if axes else unsent
+def _shortfall_notes(table: pd.DataFrame) -> Iterator[str]:
+    """A sentence for each way in which frames' keys fell short, with the first points at which they did."""
     units = {"snr_db": "{:g} dB"}
-    points = [
-        ", ".join([*(units.get(name, "{}").format(row[name]) for name in axes), f"{row['value']:.0%}"])
-        for row in worst.head(_UNSENT_SHOWN).to_dict("records")
-    ]
-    more = f"; and {len(worst) - _UNSENT_SHOWN} more points" if len(worst) > _UNSENT_SHOWN else ""
-    return f"Frames not sent, since no key was agreed: {'; '.join(points)}{more}."
+    for metric, words in _SHORTFALLS.items():
+        met = table[(table["metric"] == metric) & (table["value"] > 0)]
+        axes = [name for name in ("scheme", "channel", "snr_db") if name in table.columns]
+        if len(met) and axes:
+            worst = met.groupby(axes, sort=False, as_index=False)["value"].max()
+            points = [
+                ", ".join([*(units.get(name, "{}").format(row[name]) for name in axes), f"{row['value']:.0%}"])
+                for row in worst.head(_POINTS_SHOWN).to_dict("records")
+            ]
+            more = f"; and {len(worst) - _POINTS_SHOWN} more points" if len(worst) > _POINTS_SHOWN else ""
+            yield f"{words}: {'; '.join(points)}{more}."
 
 
 class Run:
@@ -109,8 +113,8 @@ class Run:
         `further` is given a folder and the caption line, and writes the files that do not follow from the rows.
         """
         table = pd.DataFrame(rows)
-        unsent = _unsent_note(table)
-        note = " ".join(filter(None, [note, self._settings.radio_note(), unsent]))
+        shortfalls = list(_shortfall_notes(table))
+        note = " ".join(filter(None, [note, self._settings.radio_note(), *shortfalls]))
         timing = {"sweep_seconds": self._seconds + self._journal.seconds, "resumed_tasks": self._journal.tasks}
         record = {**self._record, **timing, **facts, "note": note, "versions": self._versions}
         with self._output.replacing(record) as folder:
@@ -119,8 +123,8 @@ class Run:
             if further:
                 further(folder, note)
         self._journal.clear()
-        if unsent:
-            say(unsent)
+        for sentence in shortfalls:
+            say(sentence)
         return table
 
     def show(self, table: pd.DataFrame, across: Sequence[str], most: int = 60, last: bool = True) -> None:

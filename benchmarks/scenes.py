@@ -10,6 +10,7 @@ from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from sim.blocks.choices import Choices
 from sim.commands.idle import Work, idle_scene_flags
 from sim.protocol.constraints import Constraints
+from sim.protocol.key_policy import KeyPolicy
 from sim.schemes.table import listing
 from sim.support.command import check_range
 
@@ -37,6 +38,7 @@ class SceneSettings(EveSettings, Choices):
     """How often each scene is sent at each point, with fresh fading, noise and keys."""
     guard_wavelengths: float = DEFAULT_GUARD_WAVELENGTHS
     """The nearest that the key budget assumes Eve to be."""
+    key_policy: KeyPolicy = field(default_factory=KeyPolicy)
     constraints: Constraints = field(default_factory=Constraints)
 
     def __post_init__(self) -> None:
@@ -70,9 +72,17 @@ class SceneSettings(EveSettings, Choices):
         from sim.study import Study
 
         link = (self.channel[0], self.snr_db[0], self.seed, self.radio, self.eve_snr_db)
-        conditions = Conditions(*link, self.guard_wavelengths, self.constraints)
+        conditions = Conditions(*link, self.guard_wavelengths, self.constraints, self.key_policy)
         options = {"identities": self.identities, "size": self.size, "others": others, "devices": devices}
         return Study.open(toolkit, self.data, conditions=conditions, **options)  # type: ignore[arg-type]
+
+    def _sessions_note(self) -> str:
+        policy = self.key_policy
+        layers = ["an X25519 exchange"] if policy.exchanges else []
+        if policy.probes:
+            eve = f"Eve {policy.assume_eve} outside {self.guard_wavelengths:g} wavelengths"
+            layers.append(f"a channel key ({eve}, {self.radio.eve_antennas} antenna(s) at each end)")
+        return f"Sessions of {policy.session_frames} frames on {' and '.join(layers)}. "
 
     def describe(
         self, study: "Study", models: dict[str, str], intervals: str = "95% intervals over identities"
@@ -90,6 +100,8 @@ class SceneSettings(EveSettings, Choices):
         note += "".join(
             f"On {name}, keys come from separate {keys[name]} probes. " for name in keys if keys[name] != name
         )
+        if any(listing(name).needs.key == "agreed" for name in self.scheme):
+            note += self._sessions_note()
         note += "Models: " + "; ".join(f"{role} {name}" for role, name in models.items()) + "."
         facts = {"backend": BACKEND, "models": models, "masks": masks, "key_channels": keys, "enrolled": enrolled}
         revisions = model_revisions(models | study.population.models)

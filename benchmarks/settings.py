@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from channels.effects import Use, idle_settings
 from channels.names import check_channel
 from channels.radio import Radio
+from channels.scenarios import ScenarioName
 from channels.snr import check_snr
 from sim.blocks.choices import Preset
 from sim.commands.idle import refuse_idle
@@ -82,6 +83,8 @@ class SweepSettings(Settings):
 
     channel: tuple[str, ...] = ("awgn",)
     """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE, cir:FILE or module:Class."""
+    scenario: ScenarioName | None = None
+    """A named channel and radio, with motion and a probe gap. Other flags override it."""
     snr_db: tuple[float, ...] = (0.0, 3.0, 6.0, 9.0, 12.0, 15.0, 18.0)
     """Mean received power per symbol over noise variance."""
     interval_width: float | None = None

@@ -18,5 +18,8 @@ from .raw import kdr as kdr
 from .raw import raw_key as raw_key
 from .raw import sign_bits as sign_bits
 from .raw import sign_kdr as sign_kdr
+from .session import ExchangeHalf as ExchangeHalf
+from .session import Opening as Opening
+from .session import Session as Session
 from .source import Source as Source
 from .threat import Threat as Threat

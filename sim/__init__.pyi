@@ -14,6 +14,7 @@ from .protocol.exchange import Frame as Frame
 from .protocol.exchange import Scheme as Scheme
 from .protocol.exchange import carry as carry
 from .protocol.intercept import Intercept as Intercept
+from .protocol.key_policy import KeyPolicy as KeyPolicy
 from .protocol.keys import no_handshake as no_handshake
 from .protocol.keys import picture_keys as picture_keys
 from .protocol.verdict import CLEAR as CLEAR

@@ -48,9 +48,11 @@ def _device_record(photo: Path, seen: Shots, delivery: Delivery, conditions: Con
         "object_found": bool(seen.masks.any()),
         "held_back": held_back,
         "key_agreed": bool(keys.agreed),
+        "key_layers": list(keys.layers[0]) if keys.layers else [],
+        "no_channel_key": keys.no_channel_key or None,
         "key_ledger": keys.ledger and keys.ledger.as_dict(),
         "constraints_met": {name: not broken for name, broken in violations(exchange, conditions).items()},
-        "channel_uses": {name: int(count) for name, count in channel_uses(exchange).items()},
+        "channel_uses": {name: round(float(count)) for name, count in channel_uses(exchange).items()},
         "psnr_db": {
             party: float(psnr_db(getattr(delivery, party).restored, seen.images)) for party in ("server", "eve")
         },

@@ -7,7 +7,7 @@ from benchmarks.figures.quality import scheme_colour
 from benchmarks.figures.style import COLOURS, panels, shared_legend
 
 _VERDICTS = {"leak": COLOURS[1], "no leak found": COLOURS[2], "inconclusive": COLOURS[4]}
-_PARTS = ("picture", "report", "feedback", "key_pilots", "reconciliation", "data_pilots")
+_PARTS = ("picture", "report", "feedback", "key_pilots", "reconciliation", "data_pilots", "key_exchange")
 
 
 def leakage_figures(table: pd.DataFrame) -> dict[str, Figure]:
@@ -42,8 +42,8 @@ def bill_figures(table: pd.DataFrame) -> dict[str, Figure]:
     figure, ((uses, quality), privacy) = panels(2, 2)
     values = table.pivot_table("value", ["key", "scheme"], ["party", "region", "metric"], sort=False)
     secret = values.loc["secret"]["server"]["full"]
-    parts = secret[[f"channel_uses_{part}" for part in _PARTS]].set_axis(
-        [part.replace("_", " ") for part in _PARTS], axis=1
+    parts = pd.DataFrame(
+        {part.replace("_", " "): secret[name] for part in _PARTS if (name := f"channel_uses_{part}") in secret}
     )
     for index, part in enumerate(parts):
         uses.barh(

@@ -39,7 +39,7 @@ STYLE: dict[Any, Any] = {
 
 @cache
 def _letters() -> frozenset[int]:
-    fonts = (font_manager.get_font(font_manager.findfont(font_manager.FontProperties([name]))) for name in _FONTS)
+    fonts = (font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[name]))) for name in _FONTS)
     return frozenset(code for font in fonts for code in font.get_charmap())
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from channels.plugins import is_class_name
 from models.hub import revision
-from models.store import MANIFEST
+from models.store import MANIFEST, open_weights
 from sim.blocks.choices import OUR_RECOVERER
 from sim.data.folder import find_pictures
 from sim.support.hashes import file_sha256, fingerprint
@@ -26,7 +26,7 @@ def input_files(flags: Mapping[str, object]) -> dict[str, list[Path]]:
     files = {}
     for flag, value in flags.items():
         if flag == "weights" and isinstance(value, Path):
-            files[flag] = [value / MANIFEST]  # It holds the hashes of the others.
+            files[flag] = [open_weights(value).folder / MANIFEST]  # It holds the hashes of the others.
         elif flag != "out" and isinstance(value, Path):
             files[flag] = find_pictures(value) if flag == "data" else [value]
         elif flag in _NAMING_FLAGS:

@@ -8,11 +8,13 @@ from tyro.conf import Positional
 
 from channels.names import check_channel
 from channels.radio import Radio
+from channels.scenarios import ScenarioName
 from channels.snr import check_snr
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from sim.blocks.choices import Choices
 from sim.commands.idle import Work, idle_scene_flags, refuse_idle
 from sim.protocol.constraints import PAPER_SNR_DB, Constraints
+from sim.protocol.key_policy import KeyPolicy
 from sim.support.command import check_range
 from sim.support.flags import flag_defaults, flag_values, same_flags
 from sim.support.hashes import file_sha256
@@ -28,7 +30,10 @@ def _summarize(record: dict[str, Any]) -> None:
     for device in record["devices"]:
         size = "{width}x{height}".format(**device["resolution"])
         fate = f"transmitted at {size} pixels" if device["key_agreed"] else "not transmitted, since no key was agreed"
-        say(f"{device['image']}: {fate}; held back: {device['held_back']}")
+        layers = f"; keys: {' and '.join(device['key_layers'])}" if device["key_layers"] else ""
+        say(f"{device['image']}: {fate}; held back: {device['held_back']}{layers}")
+    for reason in dict.fromkeys(filter(None, (device["no_channel_key"] for device in record["devices"]))):
+        say(f"No channel key: {reason}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +50,8 @@ class Send(Choices):
     """hardened, paper, the unmasked baselines deepjscc and encrypted, or your own as module:Class."""
     channel: str = "awgn"
     """awgn, rayleigh, flat, rician, tdl-a to tdl-e, cdl-a to cdl-e, umi, uma, rt:SCENE, cir:FILE or module:Class."""
+    scenario: ScenarioName | None = None
+    """A named channel and radio, with motion and a probe gap. Other flags override it."""
     snr_db: float = PAPER_SNR_DB
     eve_snr_db: float | None = None
     """Eve's SNR. By default it is the server's, moved by path loss if she has a position."""
@@ -58,6 +65,7 @@ class Send(Choices):
     overwrite: bool = False
     """Replace a scene in --out that came from other images or settings."""
     radio: Radio = field(default_factory=Radio)
+    key_policy: KeyPolicy = field(default_factory=KeyPolicy)
     constraints: Constraints = field(default_factory=Constraints)
 
     def _check(self) -> None:
@@ -104,6 +112,7 @@ class Send(Choices):
                 self.eve_snr_db,
                 self.guard_wavelengths,
                 self.constraints,
+                self.key_policy,
             )
             size = self.photo_size(self.size)
             outcome = send_scene(self.images, stored.entries, toolkit, conditions, self.scheme, size)

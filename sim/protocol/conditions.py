@@ -12,6 +12,7 @@ from channels.names import key_channel
 from channels.seeds import derive_seed
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from sim.protocol.constraints import PAPER_SNR_DB, Constraints
+from sim.protocol.key_policy import KeyPolicy
 
 
 def device_channel(name: str, radio: Radio, sender: int, place: torch.device = CPU) -> FadingChannel:
@@ -56,6 +57,7 @@ class Conditions:
     eve_snr_db: float | None = None
     guard_wavelengths: float = DEFAULT_GUARD_WAVELENGTHS
     constraints: Constraints = field(default_factory=Constraints)
+    key_policy: KeyPolicy = field(default_factory=KeyPolicy)
 
     def air(self, images: torch.Tensor, sender: int) -> Air:
         """The radio of device number `sender`, for its batch of `images`."""

@@ -1,5 +1,6 @@
 """The keys of a frame, and the simple ways to come by them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -7,14 +8,16 @@ import numpy as np
 import torch
 
 from channels import Link, Reception
-from keygen.halves import Offer
 from keygen.keyring import Keyring
 from keygen.ledger import Ledger
-from keygen.plan import Plan
 from keygen.raw import raw_key
+from keygen.session import Opening
+from sim.protocol.agreement import Attempts
 from sim.protocol.conditions import Air
 
-KEY_BITS = 128
+FRAME_KEY_BITS = 256
+KEY_COSTS = ("key_pilots", "reconciliation", "key_exchange")
+_DIRECTIONS = {"report": "up", "feedback": "down", "picture": "up"}
 
 
 class KeyEstimate(NamedTuple):
@@ -32,38 +35,47 @@ class RawProbe:
     snr_db: float
 
 
-class Attempt(NamedTuple):
-    """One try at the keys of these `rows`: the seed of its probes, and the server's public offer."""
+@dataclass(frozen=True)
+class SessionStarts:
+    """What is public of the sessions that carry `count` scenes, `frames` to a session."""
 
-    rows: torch.Tensor
-    seed: int
-    offer: Offer
-
-
-@dataclass(frozen=True, eq=False)
-class Attempts:
-    """Every try at agreeing keys under one public `plan`."""
-
-    plan: Plan
-    key_bits: int
-    history: list[Attempt]
+    count: int
+    frames: int
+    attempts: Attempts
+    openings: list[Opening | None]
+    """None where there was no session."""
+    confirmations: list[bytes]
+    """The server's."""
 
 
-Transcript = RawProbe | Attempts | KeyEstimate
+Transcript = RawProbe | SessionStarts | KeyEstimate
 """What went on the air to make a key. Where nothing did, it is simply what Eve knows of the key."""
 
 
 @dataclass(frozen=True)
 class Handshake:
-    """The `device`'s and `server`'s boolean keys [scenes, bits], where they `agreed`, and the channel uses spent."""
+    """The `device`'s and `server`'s boolean keys [scenes, bits], and where [scenes] they `agreed`."""
 
     device: torch.Tensor = field(repr=False)
     server: torch.Tensor = field(repr=False)
     agreed: torch.Tensor
     transcript: Transcript = field(repr=False)
-    pilot_uses: torch.Tensor
-    reconciliation_uses: torch.Tensor
+    uses: dict[str, torch.Tensor] = field(default_factory=dict)
+    """Each scene's share of the symbols spent on keys, under names from `KEY_COSTS`."""
     ledger: Ledger | None = None
+    layers: Sequence[tuple[str, ...]] = ()
+    """For each scene of a session, which of `exchange` and `channel` its key rests on."""
+    fell_back: torch.Tensor | None = None
+    """Boolean [scenes]: where a channel key was wanted, and the session ran on the exchange alone."""
+    no_channel_key: str = ""
+    """Why some session has no channel key."""
+    exchange_secrets: Sequence[bytes | None] = field(default=(), repr=False)
+    """By session. Only the audit hands them to Eve."""
+
+    @property
+    def shortfalls(self) -> dict[str, torch.Tensor]:
+        """By the name of its metric, each way in which the scenes' keys fell short."""
+        return {"unsent_rate": ~self.agreed} | ({} if self.fell_back is None else {"fallback_rate": self.fell_back})
 
     def if_keyed(self, symbols: torch.Tensor) -> torch.Tensor:
         """`symbols` [scenes, n], silent where there is no key."""
@@ -74,9 +86,25 @@ class Handshake:
         return Reception(self.if_keyed(heard.symbols), 1 - self.if_keyed(1 - heard.error_variance))
 
 
+def mean_shortfalls(handshakes: Sequence[Handshake]) -> dict[str, torch.Tensor]:
+    """For each shortfall, the share [scenes] of these devices that met it."""
+    each = [handshake.shortfalls for handshake in handshakes]
+    return {name: torch.stack([one[name] for one in each]).float().mean(0) for name in each[0]}
+
+
+class _FrameKeyring(Keyring):
+    def next(self, purpose: str) -> bytes:
+        return super().next(f"{_DIRECTIONS[purpose]} {purpose}")
+
+
+def key_bytes(keys: torch.Tensor) -> list[bytes]:
+    """Each row of boolean `keys` [count, bits]."""
+    return [row.tobytes() for row in np.packbits(keys.cpu().numpy(), axis=1)]
+
+
 def keyrings(keys: torch.Tensor, sender: int) -> list[Keyring]:
-    """A keyring for each of one party's boolean `keys` [scenes, bits], for use with device number `sender`."""
-    return [Keyring(row.tobytes(), sender) for row in np.packbits(keys.cpu().numpy(), axis=1)]
+    """For each of one party's frame `keys` [scenes, bits], the subkeys of its report, feedback and picture."""
+    return [_FrameKeyring(key, sender) for key in key_bytes(keys)]
 
 
 def picture_keys(keys: torch.Tensor, sender: int) -> list[bytes]:
@@ -84,11 +112,11 @@ def picture_keys(keys: torch.Tensor, sender: int) -> list[bytes]:
     return [ring.next("picture") for ring in keyrings(keys, sender)]
 
 
-def no_handshake(count: int, agreed: bool = True) -> Handshake:
-    """For `count` scenes of a scheme that needs no key or, if not `agreed`, of a channel that gives none."""
-    keys = torch.zeros(count, KEY_BITS, dtype=torch.bool)
+def no_handshake(count: int) -> Handshake:
+    """For `count` scenes of a scheme that needs no key."""
+    keys = torch.zeros(count, FRAME_KEY_BITS, dtype=torch.bool)
     nothing_learned = KeyEstimate(keys, torch.zeros(count, dtype=torch.bool))
-    return Handshake(keys, keys, torch.full((count,), agreed), nothing_learned, torch.zeros(count), torch.zeros(count))
+    return Handshake(keys, keys, torch.ones(count, dtype=torch.bool), nothing_learned)
 
 
 def raw_handshake(air: Air, snr_db: float) -> Handshake:
@@ -100,6 +128,5 @@ def raw_handshake(air: Air, snr_db: float) -> Handshake:
         raw_key(probes.server),
         agreed=torch.ones(count, dtype=torch.bool),
         transcript=RawProbe(air.keys, snr_db),
-        pilot_uses=torch.full((count,), 2.0 * air.keys.radio.subcarriers),
-        reconciliation_uses=torch.zeros(count),
+        uses={"key_pilots": torch.full((count,), 2.0 * air.keys.radio.subcarriers)},
     )

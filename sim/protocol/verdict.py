@@ -1,6 +1,6 @@
 """What a server decides about a batch of scenes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 
@@ -21,13 +21,8 @@ class Verdict:
     """Real [scenes]: how good that match is."""
     decisions: torch.Tensor
     """Integer [scenes]: `CLEAR`, `UNCERTAIN` or `PROTECT`."""
-    keyed: torch.Tensor | None = None
-    """[devices, scenes]: where a device had a key to report under. None means everywhere."""
-
-    @property
-    def unsent_share(self) -> torch.Tensor:
-        """For each scene, the share of its devices that sent nothing."""
-        return torch.zeros(len(self.decisions)) if self.keyed is None else (~self.keyed).float().mean(0)
+    shortfalls: dict[str, torch.Tensor] = field(default_factory=dict)
+    """For each of `Handshake.shortfalls`, the share [scenes] of these devices that met it."""
 
     @property
     def protect(self) -> torch.Tensor:

@@ -14,8 +14,8 @@ from models.recovery import DiffusionRecoverer, Recoverer
 from sim.blocks.choices import OUR_RECOVERER
 from sim.blocks.toolkit import Toolkit
 from sim.data.database import Database, likenesses_in
-from sim.protocol.agreement import Agree, agreed_handshake
 from sim.protocol.receiver import ImageReceiver
+from sim.protocol.sessions import Agree, session_handshake
 from sim.schemes.picture_eve import PictureEve
 
 SAMPLING_STEPS = 1  # One step paints the mean guess, with which the server and Eve each score best in PSNR and LPIPS.
@@ -73,4 +73,4 @@ class Setup:
 
     def key_agreement(self) -> Agree:
         """A function from the conditions, a number of scenes and a device's number to their `Handshake`."""
-        return partial(agreed_handshake, quantizer=self.toolkit.blocks.quantizer, place=self.toolkit.device)
+        return partial(session_handshake, quantizer=self.toolkit.blocks.quantizer, place=self.toolkit.device)

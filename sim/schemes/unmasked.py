@@ -7,11 +7,11 @@ import torch
 
 from keygen.ciphers import Cipher, NoCipher
 from sim.data.scenes import Shots
-from sim.protocol.agreement import Agree
 from sim.protocol.conditions import Conditions
 from sim.protocol.exchange import Exchange, Frame, carry
 from sim.protocol.keys import no_handshake, picture_keys
 from sim.protocol.receiver import ImageReceiver
+from sim.protocol.sessions import Agree
 from sim.schemes.picture_eve import PictureEve
 from sim.schemes.setup import Setup
 

@@ -57,5 +57,6 @@ class Referee:
         scores |= {OUTAGE._replace(variant=f"_{name}"): where for name, where in broken.items()}
         for name, uses in channel_uses(exchange).items():
             scores[Measure("channel_uses", "server", "full", "" if name == "total" else f"_{name}")] = uses
-        scores[Measure("unsent_rate", "server", "full")] = ~exchange.handshake.agreed
-        return scores
+        return scores | {
+            Measure(name, "server", "full"): where for name, where in exchange.handshake.shortfalls.items()
+        }

@@ -11,7 +11,7 @@ from sim.support.statistics import Estimate, Row, clustered_mean, clustered_rate
 _MEANS = ("psnr_db", "lpips", "mask_iou", "mask_area", "channel_uses", "symbols_per_value")
 _SHARES = (
     "id_accuracy", "caption_accuracy", "miss_rate", "false_alarm_rate", "uncertain_rate", "wrong_identity_rate",
-    "outage_rate", "unsent_rate", "unmasked_rate", "object_share_sent",
+    "outage_rate", "unsent_rate", "fallback_rate", "unmasked_rate", "object_share_sent",
 )  # fmt: skip
 INTERVALS: dict[str, Callable[..., Estimate]] = {
     name: clustered_rate if name in _SHARES else clustered_mean for name in (*_MEANS, *_SHARES)

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from argparse import ArgumentParser
 from collections.abc import Sequence
 from contextlib import redirect_stderr
 from traceback import walk_tb
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import tyro
 
 from channels import plugins
+from channels.scenarios import SCENARIOS
 from sim.support.text import escaped
 
 if TYPE_CHECKING:
@@ -37,7 +39,17 @@ def torch_device(name: str) -> "torch.device":
     return torch.device(name)
 
 
-def _parse(command: Any, program: str, arguments: Sequence[str] | None) -> Any:
+def _with_scenario(arguments: Sequence[str]) -> list[str]:
+    """With the flags that --scenario stands for before all others, since of two equal flags the last one counts."""
+    finder = ArgumentParser(add_help=False, allow_abbrev=False)
+    finder.add_argument("--scenario", nargs="?")
+    if (name := finder.parse_known_args(arguments)[0].scenario) not in SCENARIOS:
+        return list(arguments)
+    first_flag = next(index for index, word in enumerate(arguments) if word.startswith("--"))
+    return [*arguments[:first_flag], *SCENARIOS[name].flags(), *arguments[first_flag:]]
+
+
+def _parse(command: Any, program: str, arguments: Sequence[str]) -> Any:
     """tyro would frame a settings class's own refusal in a box of several lines, so that refusal is raised bare."""
     flat = (tyro.conf.OmitArgPrefixes, tyro.conf.OmitSubcommandPrefixes, tyro.conf.FlagCreatePairsOff)
     try:
@@ -65,7 +77,7 @@ def _users_line(error: BaseException) -> str:
 def run_command(command: Any, program: str, arguments: Sequence[str] | None = None) -> None:
     """Parse `arguments` into the dataclass `command` and call its `run`. Bad input ends the program with one line."""
     try:
-        _parse(command, program, arguments).run()
+        _parse(command, program, _with_scenario(sys.argv[1:] if arguments is None else arguments)).run()
     except (ValueError, OSError) as error:
         sys.exit(escaped(f"error: {' '.join(str(error).split())}{_users_line(error)}"))
     except KeyboardInterrupt:

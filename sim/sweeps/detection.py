@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
+from typing import Any
 
 import torch
 
@@ -61,8 +62,8 @@ class DetectionSweep:
         ]
 
     @torch.no_grad()
-    def _detect(self, counts: Sequence[int], task: tuple[Point, Step]) -> dict[int, tuple[torch.Tensor, ...]]:
-        """Identities, decisions and unsent shares, by the number of devices. One report serves every number."""
+    def _detect(self, counts: Sequence[int], task: tuple[Point, Step]) -> dict[int, tuple[Any, ...]]:
+        """Identities, decisions and shortfalls of keys, by the number of devices. One report serves every number."""
         point, step = task
         if not isinstance(scheme := self.schemes[point.scheme], Detecting):
             raise ValueError(f"the scheme {point.scheme} detects nothing: it has no method detect")
@@ -71,13 +72,18 @@ class DetectionSweep:
         if len(verdicts) != len(shots):
             raise ValueError(f"{point.scheme}.detect must give {len(shots)} verdicts, one for each number of devices")
         return {
-            n: (one.identities.cpu(), one.decisions.cpu(), one.unsent_share)
+            n: (one.identities.cpu(), one.decisions.cpu(), one.shortfalls)
             for n, one in enumerate(verdicts, 1)
             if n in counts
         }
 
     def _add(
-        self, tally: Tally, truth: torch.Tensor, named: torch.Tensor, decisions: torch.Tensor, unsent: torch.Tensor
+        self,
+        tally: Tally,
+        truth: torch.Tensor,
+        named: torch.Tensor,
+        decisions: torch.Tensor,
+        shortfalls: dict[str, torch.Tensor],
     ) -> None:
         private = {
             "id_accuracy": named == truth,
@@ -90,4 +96,4 @@ class DetectionSweep:
             (truth >= self.enrolled, {"false_alarm_rate": decisions != CLEAR}),
         ):
             tally.add(truth[chosen], {Measure(metric): where[chosen] for metric, where in events.items()})
-        tally.add(truth, {Measure("unsent_rate"): unsent})
+        tally.add(truth, {Measure(name): shares for name, shares in shortfalls.items()})

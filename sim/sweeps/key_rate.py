@@ -11,6 +11,7 @@ import torch
 from channels import Radio
 from keygen.quantizers import MultiBit, Quantizer, Sign
 from keygen.threat import DEFAULT_ASSUME_EVE, AssumeEve
+from sim.support.runner.tasks import IN_PROCESS, Runner
 from sim.support.statistics import Estimate, Row, proportion
 from sim.sweeps.key_rate_job import STEP, KeyRateJob, Point
 

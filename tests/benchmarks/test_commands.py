@@ -1,5 +1,7 @@
+import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -128,3 +130,15 @@ def test_light_commands_stay_light(arguments, unwanted):
     )
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
     assert done.stdout.split()[-1] == "False"
+
+
+def test_a_scenario_sets_the_radio_and_other_flags_override_it():
+    def settings(*flags):
+        semveil("kdr_vs_snr", *flags, "--snr-db", 10, "--trials", 9, "--out", "k", "--overwrite")
+        found = json.loads(Path("k/run.json").read_text())["settings"]
+        return found["channel"], found["radio"]["scatterer_speed_mps"], found["radio"]["probe_gap_us"]
+
+    assert settings("--scenario", "office") == (["tdl-c"], 1.5, 500)
+    assert settings("--probe-gap-us", 0, "--scenario", "office", "--channel", "flat") == (["flat"], 1.5, 0)
+    with pytest.raises(SystemExit, match="--delay-spread-ns would have no effect"):
+        settings("--scenario", "office", "--channel", "flat", "--delay-spread-ns", 300)

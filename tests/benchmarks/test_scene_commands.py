@@ -169,7 +169,7 @@ def test_every_command_hands_the_interval_width_to_its_sweep(scenes, monkeypatch
         semveil(*command.split(), "--data", scenes, *QUICK * (command != "jscc"), "--interval-width", 0.125)
 
 
-def test_frames_that_were_never_sent_show_as_such(scenes, capsys, monkeypatch):
+def test_frames_that_were_never_sent_or_had_no_channel_key_show_as_such(scenes, capsys, monkeypatch):
     sheets = []
     monkeypatch.setattr(
         "benchmarks.figures.contact_sheet.draw_contact_sheets", lambda found, *_: sheets.extend(found.values())
@@ -188,9 +188,12 @@ def test_frames_that_were_never_sent_show_as_such(scenes, capsys, monkeypatch):
         "12",
     )
     for command in (["fig7"], ["detection"], ["leakage", "--attack", "symbols", "--trials", "1"]):
-        semveil(*command, *flags, "--out", command[0])
+        semveil(*command, *flags, "--keys", "both", "--out", command[0])
         assert set(pd.read_csv(f"{command[0]}/results.csv").query("metric == 'unsent_rate'")["value"]) == {1}
         assert "Frames not sent" in capsys.readouterr().out
+        semveil(*command, *flags, "--out", command[0], "--overwrite")
+        assert set(pd.read_csv(f"{command[0]}/results.csv").query("metric == 'fallback_rate'")["value"]) == {1}
+        assert "on the key exchange alone" in capsys.readouterr().out
     pictures, captions = sheets[0]["sent"]
     assert not pictures.any()
     assert captions[0].startswith("Not sent")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import sim.schemes.hardened.scheme
 from channels import Radio
 from models.masking import boxed, with_margin
-from sim import Conditions
+from sim import Conditions, KeyPolicy
 from sim.attacks.controls import CONTROLS
 from sim.data.scenes import Shots
 from sim.metrics import psnr_db
@@ -46,8 +46,10 @@ def test_private_objects_are_restored_others_pass_and_eve_gets_nothing(scheme, s
     assert trace.eve.restored.std(0).max() < 0.02
 
 
-def test_an_eve_inside_the_guard_distance_gets_the_key(scheme, shots):
-    beside = Conditions("tdl-a", 20, radio=Radio(eve_distance_wavelengths=0), eve_snr_db=40)
+def test_an_eve_inside_the_guard_distance_gets_a_lone_channel_key(scheme, shots):
+    beside = Conditions(
+        "tdl-a", 20, radio=Radio(eve_distance_wavelengths=0), eve_snr_db=40, key_policy=KeyPolicy("channel")
+    )
     (trace,) = run(scheme, shots[:1], beside)
     assert trace.captions["eve"] == trace.captions["device"]
 
@@ -103,10 +105,24 @@ def test_every_branch_looks_the_same_on_the_air(scheme, shots):
 
 
 def test_no_key_means_no_transmission(scheme, shots):
-    (trace,) = run(scheme, shots[:1], Conditions("tdl-a", radio=Radio(speed_mps=0)))
+    (trace,) = run(scheme, shots[:1], Conditions("tdl-a", radio=Radio(speed_mps=0), key_policy=KeyPolicy("both")))
     assert not any(symbols.any() for symbols in trace.exchange.messages.values())
     assert not channel_uses(trace.exchange)["total"].any()
     assert set(trace.verdict.decisions.tolist()) == {UNCERTAIN}
+
+
+def test_with_no_channel_key_the_exchange_carries_the_frame(scheme, shots):
+    (trace,) = run(scheme, shots[:1], Conditions("tdl-a", 20, radio=Radio(speed_mps=0)))
+    assert trace.exchange.handshake.fell_back.all()
+    assert trace.captions["server"] == trace.captions["device"]
+    assert not set(trace.captions["eve"]) & set(trace.captions["device"])
+
+
+def test_an_exposed_key_opens_its_own_frame_and_no_other(scheme, shots):
+    (trace,) = run(scheme, shots[:1], USUAL, key_exposed=True)
+    assert trace.captions["eve"] == trace.captions["device"]
+    next_frames = replace(trace.intercept, key=trace.intercept.key.roll(1, 0))
+    assert not set(scheme.eve.read(next_frames)) & set(trace.captions["device"])
 
 
 def test_frames_devices_and_scenes_never_share_a_key(scheme, shots):

@@ -64,6 +64,7 @@ def test_eves_snr_changes_her_result_alone(scheme, private):
 def test_the_bill_of_a_frame(scheme, private):
     uses = channel_uses(scheme.exchange(private, replace(CLEAN, channel="tdl-a")).exchanges[0])
     parts = {"key_pilots": 512, "reconciliation": 0, "data_pilots": 768, "report": 384, "feedback": 16, "picture": 1024}
+    parts["key_exchange"] = 0
     assert {name: counts[0] for name, counts in uses.items()} == parts | {"total": sum(parts.values())}
 
 

@@ -1,17 +1,17 @@
 """One frame of the hardened scheme, in the order in which it happens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
 from keygen.keyring import Keyring
 from sim.data.scenes import Shots
-from sim.protocol.agreement import Agree
 from sim.protocol.conditions import Air, Conditions
 from sim.protocol.exchange import Exchange, Frame, carry
-from sim.protocol.keys import Handshake, keyrings
+from sim.protocol.keys import Handshake, keyrings, mean_shortfalls
 from sim.protocol.receiver import ImageReceiver
+from sim.protocol.sessions import Agree
 from sim.protocol.verdict import Verdict
 from sim.schemes.hardened.device import Device
 from sim.schemes.hardened.eve import Eve
@@ -41,7 +41,7 @@ class HardenedScheme:
     agree: Agree
 
     def _report(self, seen: Shots, sender: int, conditions: Conditions) -> _Opening:
-        """1. A device and the server agree on keys, and the device seals its report."""
+        """1. A device and the server take the frame's keys from their session, and the device seals its report."""
         handshake = self.agree(conditions, len(seen.images), sender)
         device_rings = keyrings(handshake.device, sender)
         server_rings = keyrings(handshake.server, sender)
@@ -53,7 +53,9 @@ class HardenedScheme:
         """2. The server hears every report, and decides once for the scene."""
         heard = [carry(one.air.data, "report", one.report, snr_db) for one in openings]
         rings = [one.server_rings for one in openings]
-        return self.server.decide(heard, rings, [one.handshake.agreed for one in openings])
+        verdicts = self.server.decide(heard, rings, [one.handshake.agreed for one in openings])
+        handshakes = [one.handshake for one in openings]
+        return [replace(one, shortfalls=mean_shortfalls(handshakes[:n])) for n, one in enumerate(verdicts, 1)]
 
     def _send_picture(self, seen: Shots, opening: _Opening, verdict: Verdict, snr_db: float) -> Exchange:
         """3. The server answers under seal. The device cuts the object out unless it is cleared, and sends the rest."""

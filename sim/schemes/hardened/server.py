@@ -37,10 +37,9 @@ class Server:
         ]
         features = report_features([report for row in reports for report in row], self.identifier)
         each = self.gallery.scores(features).unflatten(0, (len(reports), -1))
-        has_key = torch.stack(list(keyed))
-        return [self._verdict(reports[:n], each[:n], has_key[:n]) for n in range(1, len(reports) + 1)]
+        return [self._verdict(reports[:n], each[:n]) for n in range(1, len(reports) + 1)]
 
-    def _verdict(self, reports: Sequence[Sequence[Report]], each: torch.Tensor, keyed: torch.Tensor) -> Verdict:
+    def _verdict(self, reports: Sequence[Sequence[Report]], each: torch.Tensor) -> Verdict:
         """Eq. 22 over the reports that arrived. `clear` needs every device's report, and no match in any of them."""
         usable = torch.tensor([[report.found for report in row] for row in reports])
         score, identities = ((each * usable[..., None]).sum(0) / usable.sum(0).clamp(min=1)[:, None]).max(1)
@@ -48,7 +47,7 @@ class Server:
         decisions[usable.all(0) & (each.amax(0) < self.gallery.clear_below).all(1)] = CLEAR
         decisions[usable.any(0) & (score >= self.gallery.protect_from[identities])] = PROTECT
         captions = [[report.caption for report in row] for row in reports]
-        return Verdict(captions, torch.where(usable.any(0), identities, NOBODY), score, decisions, keyed)
+        return Verdict(captions, torch.where(usable.any(0), identities, NOBODY), score, decisions)
 
     def answer(self, verdict: Verdict, rings: Sequence[Keyring]) -> torch.Tensor:
         """The feedback to one device. It is always sent, and never names an identity."""
