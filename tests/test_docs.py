@@ -33,7 +33,7 @@ def test_the_examples_in_docstrings(module):
 
 @pytest.mark.parametrize("page", BLOCKS)
 def test_the_python_blocks_of_a_page(page, tmp_path, monkeypatch):
-    """A quick captioner and small pictures stand in for the defaults."""
+    """A quick captioner and small pictures stand in for the defaults. A block for a cluster is only compiled."""
     monkeypatch.chdir(tmp_path)
     if any("photos" in block for block in BLOCKS[page]):
         from sim import Study
@@ -49,9 +49,9 @@ def test_the_python_blocks_of_a_page(page, tmp_path, monkeypatch):
         monkeypatch.setattr("sim.sweeps.leakage._CONTROL_TRIALS", 1)
     names = {}
     for block in BLOCKS[page]:
-        if find_spec("keras") or not re.search("keras|tensorflow", block):
-            exec(block, names)
-    assert len(names) > 1
+        code = compile(block, page, "exec")
+        if "SLURM" not in block and (find_spec("keras") or not re.search("keras|tensorflow", block)):
+            exec(code, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

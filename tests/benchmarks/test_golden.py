@@ -12,7 +12,10 @@ import pandas as pd
 import pytest
 from doubles import semveil
 
+from channels.backend import BACKEND
 from models.precision import full_precision
+
+pytestmark = pytest.mark.skipif(BACKEND != "torch", reason="the rows are those of Sionna 2, whose draws differ")
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 SCENES = "--data scenes --size 64 --captioner doubles:Colours"
