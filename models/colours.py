@@ -3,12 +3,12 @@
 import torch
 
 
-def colour_histogram(plates: torch.Tensor, levels: int = 4) -> torch.Tensor:
-    """Unit vectors [count, levels ** 3] for plates [count, 4, side, side]: the root of each colour's share.
+def colour_histogram(closeups: torch.Tensor, levels: int = 4) -> torch.Tensor:
+    """Unit vectors [count, levels ** 3] for close-ups [count, 4, side, side]: the root of each colour's share.
 
     Each pixel is split between its nearest levels, so that a small change of light makes a small change here.
     """
-    centres = torch.arange(levels, device=plates.device)[:, None]
-    red, green, blue = (1 - (plates[:, :3, None].flatten(3) * (levels - 1) - centres).abs()).clamp(min=0).unbind(1)
-    counts = (red[:, :, None] * green[:, None]).flatten(1, 2) @ (blue * plates[:, 3:].flatten(2)).mT
+    centres = torch.arange(levels, device=closeups.device)[:, None]
+    red, green, blue = (1 - (closeups[:, :3, None].flatten(3) * (levels - 1) - centres).abs()).clamp(min=0).unbind(1)
+    counts = (red[:, :, None] * green[:, None]).flatten(1, 2) @ (blue * closeups[:, 3:].flatten(2)).mT
     return (counts.flatten(1) / counts.sum((1, 2)).clamp(min=1e-6)[:, None]).sqrt()

@@ -26,19 +26,19 @@ _MEAN = (0.485, 0.456, 0.406)
 _DEVIATION = 0.226
 
 
-def _colours(plates: torch.Tensor) -> np.ndarray:
+def _colours(closeups: torch.Tensor) -> np.ndarray:
     """The histogram in four bits a bin, once most of the difference between bright and dim light is taken out."""
-    colours = plates[:, :3]
-    inside = plates[:, 3:] ** 4
+    colours = closeups[:, :3]
+    inside = closeups[:, 3:] ** 4
     brightness = (colours.amax(1, keepdim=True) * inside).sum((2, 3), True) / inside.sum((2, 3), True).clamp(min=1e-6)
     evened = (colours * (0.55 / brightness.clamp(min=0.02)) ** 0.7).clamp(0, 1)
     levels = (15 * colour_histogram(torch.cat([evened, inside], 1)[..., ::2, ::2])).round().byte().cpu().numpy()
     return levels[:, 0::2] << 4 | levels[:, 1::2]
 
 
-def _shades(plates: torch.Tensor) -> np.ndarray:
+def _shades(closeups: torch.Tensor) -> np.ndarray:
     """The fullest bins of a fine histogram, each as 11 bits of index and 5 of value."""
-    inside = torch.cat([plates[:, :3], plates[:, 3:] ** 4], 1)
+    inside = torch.cat([closeups[:, :3], closeups[:, 3:] ** 4], 1)
     values, bins = colour_histogram(inside[..., ::2, ::2], _SHADE_LEVELS).topk(_SHADES)
     levels = (31 * values / values[:, :1].clamp(min=1e-6)).round().long()
     return (bins << 5 | levels).cpu().numpy().astype("<u2").view(np.uint8)
@@ -62,13 +62,13 @@ class Describer:
     def describe(self, images: Sequence[torch.Tensor], masks: Sequence[torch.Tensor]) -> list[bytes]:
         """`DESCRIPTOR_BYTES` for each image [3, height, width] and its boolean mask."""
         cuts = (Window.around(m).cut(torch.cat([i, m[None]]), _SIDE) for i, m in zip(images, masks, strict=True))
-        plates = torch.stack(list(cuts)).to(self.device)
-        pixels = (plates[:, :3] - plates.new_tensor(_MEAN)[:, None, None]) / _DEVIATION * plates[:, 3:]
+        closeups = torch.stack(list(cuts)).to(self.device)
+        pixels = (closeups[:, :3] - closeups.new_tensor(_MEAN)[:, None, None]) / _DEVIATION * closeups[:, 3:]
         states = self._network(pixels.to(self._network.dtype)).last_hidden_state.float()
-        weights = F.avg_pool2d(plates[:, 3:], self._network.config.patch_size).flatten(1)
+        weights = F.avg_pool2d(closeups[:, 3:], self._network.config.patch_size).flatten(1)
         features = F.normalize(states[:, 0]) + F.normalize((states[:, 1:] * weights[..., None]).sum(1))
         signs = np.packbits((features[:, : 8 * _SIGN_BYTES] > 0).cpu().numpy(), axis=1)
-        return [row.tobytes() for row in np.concatenate([signs, _colours(plates), _shades(plates)], 1)]
+        return [row.tobytes() for row in np.concatenate([signs, _colours(closeups), _shades(closeups)], 1)]
 
 
 def descriptor_features(descriptors: Sequence[bytes]) -> torch.Tensor:

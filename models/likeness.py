@@ -13,14 +13,14 @@ _MIRROR_PENALTY = 0.01  # Few objects are quite symmetric, so a mirrored outline
 Likenesses = Callable[[int], torch.Tensor]  # From an identity's number to [views, 4, CANVAS, CANVAS].
 
 
-def plate(image: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+def closeup(image: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
     """The square around an object: [4, CANVAS, CANVAS], its colours in [0, 1] and its coverage."""
     return Window.around(mask).cut(torch.cat([image, mask[None]]), CANVAS)
 
 
-def likeness(plates: torch.Tensor) -> torch.Tensor:
-    """Plates [..., 4, CANVAS, CANVAS] without their background: colours in [-1, 1] times coverage, and coverage."""
-    colours, coverage = plates.split([3, 1], -3)
+def likeness(closeups: torch.Tensor) -> torch.Tensor:
+    """Close-ups [..., 4, CANVAS, CANVAS] without their background: colours in [-1, 1] times coverage, and coverage."""
+    colours, coverage = closeups.split([3, 1], -3)
     return torch.cat([(2 * colours - 1) * coverage, coverage], -3)
 
 

@@ -30,7 +30,8 @@ class Optimizer:
         self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
         self._learning_rate = learning_rate
         self._average = average
-        self._matrices, others = [], []
+        self._matrices = []
+        others = []
         for parameter in self._parameters:
             if parameter.ndim == 4:
                 parameter.data = parameter.data.contiguous(memory_format=torch.channels_last)
@@ -48,11 +49,10 @@ class Optimizer:
         """One update against `loss`, at this share of the full learning rate."""
         loss.backward()
         if self._average is not None:
-            own = [torch.zeros_like(item) if item.grad is None else item.grad for item in self._parameters]
-            means = self._average(torch.cat([gradient.flatten() for gradient in own])).split(
-                [item.numel() for item in own]
-            )
-            for parameter, gradient, mean in zip(self._parameters, own, means, strict=True):
+            gradients = [torch.zeros_like(item) if item.grad is None else item.grad for item in self._parameters]
+            flat = torch.cat([gradient.flatten() for gradient in gradients])
+            means = self._average(flat).split([gradient.numel() for gradient in gradients])
+            for parameter, gradient, mean in zip(self._parameters, gradients, means, strict=True):
                 parameter.grad = gradient.copy_(mean.view(gradient.shape))
         nn.utils.clip_grad_norm_(self._parameters, 1.0, error_if_nonfinite=True)
         for parameter, view in self._matrices:

@@ -22,10 +22,10 @@ def distortions(like: torch.Tensor, amount: float) -> torch.Tensor:
     return torch.eye(2, 3, device=like.device) + amount * torch.randn(len(like), 2, 3, device=like.device).clamp(-2, 2)
 
 
-def distorted(plates: torch.Tensor, maps: torch.Tensor) -> torch.Tensor:
-    """Plates [count, 4, CANVAS, CANVAS] under affine `maps`."""
-    grid = F.affine_grid(maps, list(plates.shape), align_corners=False)
-    return F.grid_sample(plates, grid, "bicubic", align_corners=False).clamp(0, 1)
+def distorted(closeups: torch.Tensor, maps: torch.Tensor) -> torch.Tensor:
+    """Close-ups [count, 4, CANVAS, CANVAS] under affine `maps`."""
+    grid = F.affine_grid(maps, list(closeups.shape), align_corners=False)
+    return F.grid_sample(closeups, grid, "bicubic", align_corners=False).clamp(0, 1)
 
 
 def _roughened(masks: torch.Tensor) -> torch.Tensor:
@@ -49,12 +49,12 @@ def _root_mean(errors: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
 
 
 def painting_loss(
-    denoiser: Denoiser, plates: torch.Tensor, removed: torch.Tensor, likenesses: torch.Tensor, text: torch.Tensor
+    denoiser: Denoiser, closeups: torch.Tensor, removed: torch.Tensor, likenesses: torch.Tensor, text: torch.Tensor
 ) -> torch.Tensor:
-    """The error, in colours and in edges, of painting `plates` where `removed` [count, 1, ...] was cut out of them."""
-    clean = 2 * plates[:, :3] - 1
+    """The error, in colours and in edges, of painting `closeups` where `removed` [count, 1, ...] was cut out of them."""
+    clean = 2 * closeups[:, :3] - 1
     mask = _roughened(removed)
-    hole = grown(torch.maximum(mask, plates[:, 3:]), 2)
+    hole = grown(torch.maximum(mask, closeups[:, 3:]), 2)
     guidance = Guidance(_as_received(clean, hole), mask, hole, arrange(likenesses, mask), text)
     level = (torch.rand(len(clean), device=clean.device) / (1 - _PURE_NOISE_SHARE)).clamp(max=1) ** 0.7
     timesteps = (level * (len(_SCHEDULER) - 1)).long()

@@ -97,10 +97,10 @@ def _fast_trunk(net: nn.Module, device: torch.device) -> nn.Module:
     if device.type == "cpu" and fast_dtype(device) == torch.bfloat16 and _can_fuse():
         for stage in net.children():
             for name, layer in stage.named_children():
-                if isinstance(layer, nn.Conv2d | nn.ReLU):
-                    setattr(
-                        stage, name, _RectifiedConvolution(layer) if isinstance(layer, nn.Conv2d) else nn.Identity()
-                    )
+                if isinstance(layer, nn.Conv2d):
+                    setattr(stage, name, _RectifiedConvolution(layer))
+                elif isinstance(layer, nn.ReLU):
+                    setattr(stage, name, nn.Identity())
     return net
 
 
@@ -142,11 +142,11 @@ class LpipsAgainst:
 
     def _maps(self, images: torch.Tensor) -> list[torch.Tensor]:
         weights = [layer.model[-1].weight.flatten() for layer in self._metric.lins]
-        parts = [
-            [
-                torch.addcdiv(theirs, ours, _norms(ours), value=-1, out=ours).square_() @ weight
-                for ours, theirs, weight in zip(self._describe(part), known, weights, strict=True)
-            ]
-            for part, known in zip(images.split(self._batch), self._features, strict=True)
-        ]
+        parts = []
+        for part, originals in zip(images.split(self._batch), self._features, strict=True):
+            distances = []
+            for features, original, weight in zip(self._describe(part), originals, weights, strict=True):
+                difference = torch.addcdiv(original, features, _norms(features), value=-1, out=features)
+                distances.append(difference.square_() @ weight)
+            parts.append(distances)
         return [torch.cat(layer)[:, None] for layer in zip(*parts, strict=True)]

@@ -16,5 +16,5 @@ def unit_power_symbols(features: torch.Tensor) -> torch.Tensor:
 def received_features(symbols: torch.Tensor, error_variance: torch.Tensor, per_group: int) -> torch.Tensor:
     """Decoder input [count, groups, 3 * per_group]: each symbol's two parts, and how far it can be trusted."""
     parts = torch.view_as_real(symbols) * 2**0.5
-    doubt = 2 * error_variance.sqrt()[..., None] - 0.6
-    return torch.cat([parts, doubt], -1).reshape(len(symbols), -1, 3 * per_group)
+    error_level = 2 * error_variance.sqrt()[..., None] - 0.6
+    return torch.cat([parts, error_level], -1).reshape(len(symbols), -1, 3 * per_group)

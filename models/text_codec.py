@@ -84,7 +84,7 @@ class TextDecoder(nn.Module):
 
     def expect(self, texts: Sequence[str]) -> None:
         """Raise each token's prior to half its rate in `texts`, so that their rare words are heard more easily."""
-        ids = [token for ids in self.tokenizer(list(texts)).input_ids for token in ids]
+        ids = [token for sentence in self.tokenizer(list(texts)).input_ids for token in sentence]
         prior = self.reader.log_prior
         counts = torch.tensor(ids, device=prior.device).bincount(minlength=len(prior))
         prior.copy_(torch.maximum(prior, (counts / (2 * TOKENS * len(texts))).log()))
@@ -136,13 +136,13 @@ class TextCodec(nn.Module):
         reader = self.decoder.reader
         parts = 2 * SYMBOLS_PER_TOKEN
         assert reader.decryptor is not None
-        identity = torch.eye(parts, WIDTH)
+        first_features = torch.eye(parts, WIDTH)
         for mixer in (self.encoder.encryptor, reader.decryptor):
             bit = torch.arange(TOKENS * parts).view(TOKENS, parts) % mixer.key.in_features
             mixer.key.weight.zero_().view(TOKENS, WIDTH, -1)[:, :parts] = _OFFSET * F.one_hot(bit)
         reader.decryptor.tokens.weight.copy_(torch.eye(WIDTH))
         for magnitude in (self.encoder.channel_encoder, reader.head):
-            _rectify(magnitude, identity, torch.cat([torch.eye(parts), torch.eye(parts)], 1), -_OFFSET)
+            _rectify(magnitude, first_features, torch.cat([torch.eye(parts), torch.eye(parts)], 1), -_OFFSET)
         symbol_parts = torch.eye(3 * SYMBOLS_PER_TOKEN)[torch.arange(3 * SYMBOLS_PER_TOKEN) % 3 < 2]
         _rectify(reader.channel_decoder, symbol_parts, torch.cat([torch.eye(parts), -torch.eye(parts)], 1), 0.0)
         reader.context.get_parameter("2.weight").zero_()

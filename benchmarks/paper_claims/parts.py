@@ -56,8 +56,8 @@ def negative(value: float) -> bool:
 
 
 @dataclass(frozen=True)
-class Part:
-    claim: str
+class Claim:
+    number: str
     paper: str
     metric: str
     measure: Callable[[], Estimate]

@@ -5,11 +5,11 @@ from functools import partial
 
 import pandas as pd
 
-from benchmarks.paper_claims.parts import Part, lower_by, minus, negative, pick, positive
+from benchmarks.paper_claims.parts import Claim, lower_by, minus, negative, pick, positive
 from sim.support.statistics import Estimate
 
 
-def reference_claims(table: pd.DataFrame) -> Iterator[Part]:
+def reference_claims(table: pd.DataFrame) -> Iterator[Claim]:
     def server(count: int, metric: str, first: bool = False) -> Estimate:
         steps = table[table["metric"] == metric]["step"]
         return pick(
@@ -29,14 +29,14 @@ def reference_claims(table: pd.DataFrame) -> Iterator[Part]:
             key=lambda fall: fall.value,
         )
 
-    yield Part(
+    yield Claim(
         "C9",
         "PSNR falls about 1 dB from 1 to 3 references",
         "psnr_change_db",
         partial(more, "psnr_db"),
         lambda v: -1.5 <= v <= -0.5,
     )
-    yield Part("C9", "LPIPS improves from 1 to 3 references", "lpips_change", partial(more, "lpips"), negative)
-    yield Part("C9", "Server beats Eve with any references", "least_psnr_gain_db", least_gain, positive)
-    yield Part("C10", "Algorithm 4's loss falls", "least_loss_fall", least_fall, positive)
-    yield Part("C10", "Fewer references end at a lower loss", "loss_change", partial(more, "loss"), positive)
+    yield Claim("C9", "LPIPS improves from 1 to 3 references", "lpips_change", partial(more, "lpips"), negative)
+    yield Claim("C9", "Server beats Eve with any references", "least_psnr_gain_db", least_gain, positive)
+    yield Claim("C10", "Algorithm 4's loss falls", "least_loss_fall", least_fall, positive)
+    yield Claim("C10", "Fewer references end at a lower loss", "loss_change", partial(more, "loss"), positive)

@@ -5,12 +5,12 @@ from functools import partial
 
 import pandas as pd
 
-from benchmarks.paper_claims.parts import Part, UntestableError, ends, lower_by, minus, negative, pick
+from benchmarks.paper_claims.parts import Claim, UntestableError, ends, lower_by, minus, negative, pick
 from sim.protocol.constraints import PAPER_SNR_DB
 from sim.support.statistics import Estimate
 
 
-def text_claims(table: pd.DataFrame) -> Iterator[Part]:
+def text_claims(table: pd.DataFrame) -> Iterator[Claim]:
     def change(column: str, **series: object) -> Estimate:
         low, high = ends(table[table["metric"] == series["metric"]][column])
         return minus(pick(table, **series, **{column: high}), pick(table, **series, **{column: low}))
@@ -32,41 +32,41 @@ def text_claims(table: pd.DataFrame) -> Iterator[Part]:
         low, high = ends(table["gamma"])
         return minus(information(high), information(low))
 
-    yield Part(
+    yield Claim(
         "C11",
         "Device's KDR falls with SNR",
         "device_kdr_change",
         partial(change, "snr_db", metric="kdr", party="device"),
         negative,
     )
-    yield Part(
+    yield Claim(
         "C11",
         "Eve's KDR is about 0.5",
         "eve_kdr",
         partial(pick, table, metric="kdr", party="eve", snr_db=PAPER_SNR_DB),
         lambda v: abs(v - 0.5) < 0.02,
     )
-    yield Part(
+    yield Claim(
         "C12", "Eve names about 100% unencrypted", "eve_accuracy_unencrypted", partial(eve, "none"), lambda v: v >= 0.9
     )
-    yield Part(
+    yield Claim(
         "C12", "Eve names below 50% encrypted", "eve_accuracy_encrypted", partial(eve, "learned"), lambda v: v < 0.5
     )
-    yield Part(
+    yield Claim(
         "C13",
         "Encryption cuts leakage by over 50%",
         "eve_accuracy_fall",
         lambda: lower_by(eve("learned"), eve("none")),
         lambda v: v > 0.5,
     )
-    yield Part(
+    yield Claim(
         "C14",
         "Mutual information falls with gamma",
         "decrypted_mi_change_bits",
         information_change,
         negative,
     )
-    yield Part(
+    yield Claim(
         "C14",
         "About 0 bit at gamma 0.3",
         "decrypted_mi_bits",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import chain
 
 import pandas as pd
 
@@ -17,13 +18,13 @@ SOURCES = {"fig7": picture_claims, "fig8": reference_claims, "fig9": text_claims
 def claim_rows(tables: Mapping[str, pd.DataFrame]) -> list[Row]:
     """One row for each part of each claim. A part whose points are not in the tables is `not testable here`."""
     rows = []
-    for part in (part for name, parts in SOURCES.items() for part in parts(tables[name])):
+    for claim in chain.from_iterable(claims(tables[name]) for name, claims in SOURCES.items()):
         try:
-            estimate = part.measure()
-            tested = (estimate.ci_low, estimate.ci_high) if part.holds in (positive, negative) else (estimate.value,)
-            verdict = "reproduced" if all(map(part.holds, tested)) else "not reproduced"
+            estimate = claim.measure()
+            tested = (estimate.ci_low, estimate.ci_high) if claim.holds in (positive, negative) else (estimate.value,)
+            verdict = "reproduced" if all(map(claim.holds, tested)) else "not reproduced"
         except UntestableError:
             estimate = Estimate(math.nan, math.nan, math.nan, 0)
             verdict = "not testable here"
-        rows.append(estimate.row(part.metric, claim=part.claim, paper=part.paper, verdict=verdict))
+        rows.append(estimate.row(claim.metric, claim=claim.number, paper=claim.paper, verdict=verdict))
     return rows

@@ -101,9 +101,9 @@ class Classifier:
         self._eve = knowledge.eve
         self._models = {}
         for sender in {intercept.sender for intercept, _ in knowledge.practice}:
-            own = [(intercept, labels) for intercept, labels in knowledge.practice if intercept.sender == sender]
-            values = torch.cat([self._values(intercept) for intercept, _ in own])
-            labels = torch.cat([labels for _, labels in own])
+            examples = [(intercept, labels) for intercept, labels in knowledge.practice if intercept.sender == sender]
+            values = torch.cat([self._values(intercept) for intercept, _ in examples])
+            labels = torch.cat([labels for _, labels in examples])
             members = F.one_hot(labels).float()
             means = members.T @ values / members.sum(0)[:, None]
             centre = values.mean(0)

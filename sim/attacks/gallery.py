@@ -11,7 +11,7 @@ from models.identifier import match_scores
 from models.masking import cut_out
 from sim.attacks.knowledge import Attack, Knowledge
 from sim.blocks.perception import CachedDescriber
-from sim.data.database import padded
+from sim.data.database import by_identity
 from sim.protocol.intercept import Intercept
 
 _OUTLINE_SIDE = 24
@@ -25,7 +25,7 @@ class Surrogate:
     def learn(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         captions = [caption for entry in knowledge.gallery for caption in entry.captions]
-        self._known = padded(self._features(captions), knowledge.gallery)
+        self._known = by_identity(self._features(captions), knowledge.gallery)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
         return match_scores(self._features(self._knowledge.eve.read(intercept))[:, None], self._known)
@@ -41,7 +41,7 @@ class Descriptor:
         self._eve = knowledge.eve
         views = [view for entry in knowledge.gallery for view in entry.views]
         known = knowledge.describer.describe([view.image for view in views], [view.mask for view in views])
-        self._known = padded(descriptor_features(known), knowledge.gallery)
+        self._known = by_identity(descriptor_features(known), knowledge.gallery)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
         return match_scores(descriptor_features(self._eve.descriptors(intercept))[:, None], self._known)
@@ -58,7 +58,7 @@ class Silhouette:
     def learn(self, knowledge: Knowledge) -> None:
         self._eve = knowledge.eve
         masks = [view.mask for entry in knowledge.gallery for view in entry.views]
-        known = padded(_outlines(masks), knowledge.gallery)
+        known = by_identity(_outlines(masks), knowledge.gallery)
         self._known = torch.cat([known, known.flip(-1)], 1).flatten(2)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
@@ -91,7 +91,7 @@ class Reidentification:
         whole = [(view.image, torch.zeros_like(view.mask)) for view in views]
         holed = [(cut_out(view.image[None], view.mask[None])[0], view.mask) for view in views]
         features = (_looks(knowledge.describer, *zip(*group, strict=True)) for group in (whole, holed))
-        self._known = torch.cat([padded(part, knowledge.gallery) for part in features], 1)
+        self._known = torch.cat([by_identity(part, knowledge.gallery) for part in features], 1)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
         eve = self._knowledge.eve

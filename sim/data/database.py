@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from models.likeness import Likenesses, likeness, plate
+from models.likeness import Likenesses, closeup, likeness
 from sim.data.views import View
 
 
@@ -17,11 +17,11 @@ class Entry:
     views: tuple[View, ...]
     captions: tuple[str, ...]
 
-    def plates(self) -> torch.Tensor:
-        return torch.stack([plate(view.image, view.mask) for view in self.views])
+    def closeups(self) -> torch.Tensor:
+        return torch.stack([closeup(view.image, view.mask) for view in self.views])
 
     def likenesses(self) -> torch.Tensor:
-        return likeness(self.plates())
+        return likeness(self.closeups())
 
 
 Database = Sequence[Entry]
@@ -32,7 +32,7 @@ def likenesses_in(database: Database) -> Likenesses:
     return lambda identity: database[identity].likenesses()
 
 
-def padded(features: torch.Tensor, database: Database) -> torch.Tensor:
+def by_identity(features: torch.Tensor, database: Database) -> torch.Tensor:
     """Features of all references in order, as [identities, most views, width]. Shorter entries repeat theirs."""
     counts = [len(entry.views) for entry in database]
     return torch.stack([part[torch.arange(max(counts)) % len(part)] for part in features.split(counts)])

@@ -21,7 +21,7 @@ from sim.data.database_file import (
     writing,
 )
 from sim.data.folder import Photo, find_photos, read_photos
-from sim.enrolment.population import Likeness, report_contents
+from sim.enrolment.population import Survey, report_contents
 from sim.support.cache import PERSONAL, forget_photos
 from sim.support.progress import track
 
@@ -39,14 +39,14 @@ def _find(folder: Path) -> dict[str, list[Photo]]:
     return by_key
 
 
-def _references(name: str, photos: list[Photo], size: int, toolkit: Toolkit, likeness: Likeness) -> Iterator[Reference]:
+def _references(name: str, photos: list[Photo], size: int, toolkit: Toolkit, survey: Survey) -> Iterator[Reference]:
     for start in range(0, len(photos), _BATCH):
         batch = photos[start : start + _BATCH]
         views = read_photos(batch, size, toolkit.segmenter.masks, toolkit.blocks.always_segments)
         for photo, view in zip(batch, views, strict=True):
             if not view.mask.any():
                 raise ValueError(f"no object was found in {photo.image}: give that photo a mask, or leave it out")
-        likeness.add(name, views)
+        survey.add(name, views)
         for view, caption in zip(views, toolkit.captioner.caption([view.image for view in views]), strict=True):
             yield Reference((255 * view.image).round().byte(), view.mask, caption)
 
@@ -79,10 +79,10 @@ def edit_database(
             raise ValueError(f"a database takes {MAX_IDENTITIES:,} identities at most")
         if remove:  # First, so that a kill cannot leave the identity in the cache and out of the database.
             forget_photos()
-        likeness = Likeness(toolkit.describer)
+        survey = Survey(toolkit.describer)
         with writing(path, stored.captioner if stored else chosen) as writer:
             for name in track(names, "Enrolling"):
-                new = _references(name, added.get(name, []), size, toolkit, likeness)
+                new = _references(name, added.get(name, []), size, toolkit, survey)
                 if stored and name not in added:
                     writer.add(name, stored.references(name))
                 elif stored and name in kept and not overwrite:
@@ -91,7 +91,7 @@ def edit_database(
                     writer.add(name, new)
             old_file.close()  # Windows cannot replace an open file.
         if added:
-            likeness.report()
+            survey.report()
     return names
 
 

@@ -41,7 +41,7 @@ def report_contents(folder: Path, identities: dict[str, list[Photo]]) -> None:
 
 
 @dataclass
-class Likeness:
+class Survey:
     """How often a photo looks most like another of its own identity. It keeps descriptors, and no photo."""
 
     describer: CachedDescriber
@@ -94,10 +94,10 @@ def read_folder(identities: dict[str, list[Photo]], size: int, toolkit: Toolkit)
     subjects = read_subjects(identities, size, toolkit.segmenter.masks, always=toolkit.blocks.always_segments)
     if empty := [subject.name for subject in subjects if not all(view.mask.any() for view in subject.views)]:
         remark(f"No object was found in a photo of: {', '.join(empty)}")
-    likeness = Likeness(toolkit.describer)
+    survey = Survey(toolkit.describer)
     for subject in subjects:
-        likeness.add(subject.name, subject.views)
-    likeness.report()
+        survey.add(subject.name, subject.views)
+    survey.report()
     return subjects
 
 

@@ -36,7 +36,7 @@ class Schedule:
     def scaled(self, factor: float) -> "Schedule":
         return replace(self, steps=math.ceil(self.steps * factor))
 
-    def scale(self, step: int) -> float:
+    def rate_share(self, step: int) -> float:
         warm_up = (step + 1) / min(100, 0.05 * self.steps + 1)
         return min(1.0, warm_up, (self.steps - step) / max(self.decay_share * self.steps, 1))
 
@@ -77,7 +77,7 @@ def fit(
             seed_torch(derive_seed(step_seed, "torch"))
             value = loss(step_seed)
             terms = value if isinstance(value, dict) else {"loss": value}
-            optimizer.step(terms["loss"], schedule.scale(step))
+            optimizer.step(terms["loss"], schedule.rate_share(step))
             history.append({name: term.item() for name, term in terms.items()})
             if (now := time.monotonic()) > save_at and not rank:
                 state = {"module": trainable_state(module), "optimizer": optimizer.state_dict(), "history": history}

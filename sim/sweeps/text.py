@@ -25,7 +25,7 @@ from sim.support.runner.tasks import IN_PROCESS, Runner
 from sim.support.statistics import Row, clustered_mean
 from sim.sweeps.kdr import kdr_sweep
 from sim.training.bottleneck import Objective
-from sim.training.conditions import PAPER_CONDITIONS
+from sim.training.conditions import PAPER_POINT
 from sim.training.job import captions_of
 from sim.training.variants import Variants, punctured
 
@@ -123,7 +123,7 @@ class TextSweep:
             {"none": variants.open_eve_decoder(), "learned": variants.toolkit.networks.eve_text_decoder()},
         )
 
-    def _by_device(self) -> list[list[str]]:
+    def _by_sender(self) -> list[list[str]]:
         return [[texts[n % len(texts)] for texts in self.queries] for n in range(SENDERS)]
 
     def _name(self, tally: Tally, captions: Sequence[Sequence[str]], measure: Measure) -> None:
@@ -136,7 +136,7 @@ class TextSweep:
         for frame in range(self.frames):
             conditions = replace(self.conditions, snr_db=snr_db).frame("fig9", frame)
             read: dict[str, list[list[str]]] = {"server": [], "eve": []}
-            for n, texts in enumerate(self._by_device()):
+            for n, texts in enumerate(self._by_sender()):
                 sent = send_captions(codec, texts, n, conditions, encrypted=cipher != "none")
                 read["server"].append(codec.decoder(sent.heard.symbols, sent.heard.error_variance, sent.key, n))
                 read["eve"].append(surrogates[cipher](sent.overheard.symbols, sent.overheard.error_variance, None, n))
@@ -146,7 +146,7 @@ class TextSweep:
 
     def _bottleneck(self, codec: TextCodec, gamma: float) -> list[Row]:
         """Redundancy, and identification against the symbols that all devices send together."""
-        conditions = replace(self.conditions, snr_db=PAPER_CONDITIONS[1])
+        conditions = replace(self.conditions, snr_db=PAPER_POINT.snr_db)
         axes = row_axes(snr_db=conditions.snr_db, party="server", cipher="learned", gamma=gamma)
         rows = [
             clustered_mean(bits, range(len(bits))).row(metric, **axes | {"measured_at": place})
@@ -155,7 +155,7 @@ class TextSweep:
             ).items()
         ]
         codec.decoder.expect([caption for entry in self.database for caption in entry.captions])
-        written = self._by_device()
+        written = self._by_sender()
         tally = Tally()
         for frame in range(self.frames):
             economy = conditions.frame("economy", frame)

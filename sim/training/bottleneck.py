@@ -14,7 +14,7 @@ from models.text_codec import TextCodec
 from models.text_layers import SENDERS, meaning
 from sim.scoring.information import WIDTH
 from sim.support.fitting import Loss
-from sim.training.conditions import PAPER_CONDITIONS
+from sim.training.conditions import PAPER_POINT
 from sim.training.corpus import modulated
 
 _EPISODE = 24
@@ -75,8 +75,8 @@ class Bottleneck(nn.Module):
         senders = torch.tensor(_PAIRS[pair], device=self._ids.device).repeat(len(who))
         ids = self._ids[who, views].flatten(0, 1)
         features = self._features[who, views].flatten(0, 1)
-        sent = modulated(encoder, ids, features, senders, PAPER_CONDITIONS, seed)
-        heard = sent.air.data.send(sent.symbols, PAPER_CONDITIONS[1])
+        sent = modulated(encoder, ids, features, senders, PAPER_POINT, seed)
+        heard = sent.air.data.send(sent.symbols, PAPER_POINT.snr_db)
         logits = reader(heard.symbols, heard.error_variance, sent.server_key, senders, self._words)
         decrypted = meaning(logits, reader.embeddings[self._words]).unflatten(0, (-1, 2))
 

@@ -14,6 +14,7 @@ from models.text_layers import SENDERS, TOKENS, TokenReader
 from sim.protocol.conditions import Air
 from sim.schemes.paper.text_link import encrypted_text
 from sim.support.progress import track
+from sim.training.conditions import OperatingPoint
 
 _DECOYS = 512
 
@@ -34,15 +35,14 @@ def modulated(
     ids: torch.Tensor,
     features: torch.Tensor,
     senders: torch.Tensor,
-    conditions: tuple[str, float],
+    point: OperatingPoint,
     seed: int,
     encrypted: bool = True,
 ) -> Messages:
     """Probe, then encode each sentence under its own key. If not `encrypted`, every key is the public all-ones one."""
-    channel, snr_db = conditions
-    air = Air.draw(channel, len(ids), seed, place=ids.device)
+    air = Air.draw(point.channel, len(ids), seed, place=ids.device)
     symbols, server_key = encrypted_text(
-        lambda key: encoder.modulate(features.float(), key, senders), air, snr_db, ids.device, encrypted
+        lambda key: encoder.modulate(features.float(), key, senders), air, point.snr_db, ids.device, encrypted
     )
     return Messages(ids, symbols, senders, air, server_key)
 
@@ -76,13 +76,11 @@ class Corpus:
         by_position = torch.stack([column.bincount(minlength=vocabulary) for column in ids.T]) / len(ids)
         self.no_signal_loss = float(torch.special.entr(by_position).sum() / TOKENS)
 
-    def send(self, count: int, conditions: tuple[str, float], seed: int) -> Messages:
+    def send(self, count: int, point: OperatingPoint, seed: int) -> Messages:
         """Random sentences from random devices."""
         chosen = torch.randint(len(self.ids), (count,))
         senders = torch.randint(SENDERS, (count,)).to(self.ids.device)
-        return modulated(
-            self.encoder, self.ids[chosen], self.features[chosen], senders, conditions, seed, self._encrypted
-        )
+        return modulated(self.encoder, self.ids[chosen], self.features[chosen], senders, point, seed, self._encrypted)
 
     def cross_entropy(self, logits_of: Callable[[torch.Tensor], torch.Tensor], ids: torch.Tensor) -> torch.Tensor:
         """Eq. 17 over the batch's own tokens and some decoys, corrected for how likely each was to be among them."""

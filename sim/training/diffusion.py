@@ -8,7 +8,7 @@ from models.colours import colour_histogram
 from models.crops import grown
 from models.denoiser import Denoiser
 from models.identifier import SENTENCE_MODEL
-from models.likeness import CANVAS, SLOTS, likeness, plate, portrait
+from models.likeness import CANVAS, SLOTS, closeup, likeness, portrait
 from models.painting import distorted, distortions, draw, painting_loss
 from models.prompts import PromptReader
 from sim.data.render.categories import CATEGORIES
@@ -44,7 +44,7 @@ def _colour_maps(washed: torch.Tensor) -> torch.Tensor:
 
 
 def _repainted(views: torch.Tensor, freely: torch.Tensor) -> torch.Tensor:
-    """Plates [count, views, 4, ...] of new identities. Those repainted `freely` take any colours, and maybe spots."""
+    """Close-ups [count, views, 4, ...] of new identities. Those repainted `freely` take any colours, and maybe spots."""
     colours, coverage = views.split([3, 1], 2)
     washed = freely[:, None, None] * (1.3 * draw(freely[:, None, None])).clamp(max=1)
     first, second, scenery = (
@@ -75,20 +75,20 @@ def train_denoiser(job: Job) -> nn.Module:
     denoiser = Denoiser().to(job.device)
     subjects = job.subjects("public")
     count = job.batch(_BATCH)
-    plates = torch.stack(
-        [torch.stack([plate(view.image, view.mask) for view in subject.views]).half() for subject in subjects]
+    closeups = torch.stack(
+        [torch.stack([closeup(view.image, view.mask) for view in subject.views]).half() for subject in subjects]
     ).to(job.device)
     captions = job.captions("public")
     texts = embedded([text for group in captions for text in group] + [""], job.cache).to(job.device)
-    captioned = plates[: len(captions), CAPTIONED_VIEWS["public"]].flatten(0, 1).float()
+    captioned = closeups[: len(captions), CAPTIONED_VIEWS["public"]].flatten(0, 1).float()
     palette = colour_histogram(captioned[..., ::3, ::3])
     kinds = torch.arange(len(captioned), device=job.device) // len(captions[0]) % len(CATEGORIES)
 
     def loss(seed: int) -> torch.Tensor:
-        who = torch.randint(len(plates), (count,), device=job.device)
+        who = torch.randint(len(closeups), (count,), device=job.device)
         mode, freely, mute, loose = torch.rand(4, count, device=job.device)
-        order = torch.rand(count, plates.shape[1], device=job.device).argsort()[:, : 1 + SLOTS]
-        views = _repainted(plates[who[:, None], order].float(), ((freely < 0.5) & (mode > _CAPTION_ALONE)).float())
+        order = torch.rand(count, closeups.shape[1], device=job.device).argsort()[:, : 1 + SLOTS]
+        views = _repainted(closeups[who[:, None], order].float(), ((freely < 0.5) & (mode > _CAPTION_ALONE)).float())
         maps = distortions(views, 0.025).repeat_interleave(1 + SLOTS, 0) + distortions(order.flatten(), 0.008)
         maps = maps - torch.eye(2, 3, device=job.device)
         views = distorted(views.flatten(0, 1), maps).view_as(views)

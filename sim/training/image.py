@@ -17,7 +17,7 @@ from sim.data.render.rendered import Split
 from sim.data.views import stack_views
 from sim.protocol.conditions import Air
 from sim.support.fitting import Schedule
-from sim.training.conditions import random_conditions
+from sim.training.conditions import random_point
 from sim.training.job import Job
 
 _PRETRAINING = Schedule(15_000, 1.5e-3, decay_share=0.0)
@@ -60,7 +60,7 @@ class _Pictures:
 
 
 def _transmit(codec: DeepJscc, images: torch.Tensor, seed: int, encoder_learns: bool) -> torch.Tensor:
-    channel, snr_db = random_conditions(seed)
+    channel, snr_db = random_point(seed)
     with torch.set_grad_enabled(encoder_learns):
         symbols = codec.encode(images)
     heard = Air.draw(channel, len(images), seed, place=images.device).data.send(symbols, snr_db)

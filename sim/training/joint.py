@@ -30,7 +30,7 @@ from sim.schemes.paper.scheme import PaperScheme
 from sim.schemes.paper.server import Server
 from sim.support.fitting import Schedule
 from sim.training.bottleneck import Bottleneck, Objective
-from sim.training.conditions import PAPER_CONDITIONS
+from sim.training.conditions import PAPER_POINT
 from sim.training.job import Job
 
 NEEDS = (
@@ -95,7 +95,7 @@ def train_jointly(job: Job) -> nn.Module:
     def loss(seed: int) -> dict[str, torch.Tensor]:
         chosen = [subjects[index] for index in torch.randperm(len(subjects))[: job.batch(_SCENES)]]
         shots = [Shots.of([subject.queries[n] for subject in chosen], job.device) for n in range(DEVICES)]
-        conditions = Conditions(*PAPER_CONDITIONS, seed)
+        conditions = Conditions(*PAPER_POINT, seed)
         errors = []
         frame = scheme.exchange(shots, conditions)
         rng = torch_stream(seed, "painting")

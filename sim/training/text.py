@@ -15,7 +15,7 @@ from models.text_layers import TokenReader
 from sim.data.render.rendered import Split
 from sim.support.fitting import Loss, Schedule
 from sim.training.bottleneck import Bottleneck, Objective
-from sim.training.conditions import PAPER_CONDITIONS, random_conditions
+from sim.training.conditions import PAPER_POINT, random_point
 from sim.training.corpus import Corpus, Messages
 from sim.training.job import Job
 
@@ -44,11 +44,11 @@ def adversarial_loss(
     count: int = _READER_BATCH,
 ) -> Loss:
     """Eq. 33. One backward pass also trains the adversary and q_omega."""
-    snr_db = PAPER_CONDITIONS[1]
+    snr_db = PAPER_POINT.snr_db
     reader = codec.decoder.reader
 
     def loss(seed: int) -> dict[str, torch.Tensor]:
-        sent = corpus.send(count, PAPER_CONDITIONS, seed)
+        sent = corpus.send(count, PAPER_POINT, seed)
         intercepted = sent.symbols.clone()
         server = corpus.reading_loss(reader, impair(sent.air.data.send(sent.symbols, snr_db)), sent)
         eve = corpus.reading_loss(adversary, sent.air.data.overhear(intercepted, snr_db), sent)
@@ -63,10 +63,10 @@ def adversarial_loss(
 
 
 def _listen(corpus: Corpus, count: int, seed: int) -> tuple[Reception, Messages]:
-    conditions = random_conditions(seed)
+    point = random_point(seed)
     with torch.no_grad():
-        sent = corpus.send(count, conditions, seed)
-        return sent.air.data.send(sent.symbols, conditions[1]), sent
+        sent = corpus.send(count, point, seed)
+        return sent.air.data.send(sent.symbols, point.snr_db), sent
 
 
 def listening_loss(reader: TokenReader, corpus: Corpus, count: int = _READER_BATCH) -> Loss:

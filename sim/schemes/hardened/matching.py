@@ -9,7 +9,7 @@ from scipy import special
 from models.descriptor import CUE_WIDTHS, descriptor_features
 from models.identifier import Identifier, match_scores
 from sim.blocks.perception import CachedDescriber
-from sim.data.database import Database, padded
+from sim.data.database import Database, by_identity
 from sim.schemes.hardened.packets import Report
 
 _CAPTION_WEIGHT = 0.01  # A captioner words one object differently from view to view, so captions only break ties.
@@ -46,7 +46,7 @@ def _thresholds(agreements: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch
     freedom = len(scores) / 2  # Each score comes from a pair of photos.
     spread = max(float(scores.std()), _LEAST_SPREAD) * (1 + 1 / freedom) ** 0.5
     low, high = (float(scores.mean()) + special.stdtrit(freedom, share) * spread for share in (_MISSED, _UNNAMED))
-    worst = torch.stack([(own if len(own) else scores).min() for own in agreements])
+    worst = torch.stack([(agreement if len(agreement) else scores).min() for agreement in agreements])
     return (worst - _LEAST_SPREAD).clamp(max=low), worst.clamp(max=high).clamp(min=_USUAL_SCORE - 0.1)
 
 
@@ -69,7 +69,7 @@ class Gallery:
         reports = [Report.unpack(Report(*pair).pack()) for pair in zip(captions, descriptors, strict=True)]
         features = report_features(reports, identifier)
         agreements = [_agreement(part) for part in features.split([len(entry.views) for entry in database])]
-        return cls(padded(features, database), *_thresholds(agreements))
+        return cls(by_identity(features, database), *_thresholds(agreements))
 
     def scores(self, features: torch.Tensor) -> torch.Tensor:
         """[reports, identities]. Each cue takes its own best reference, as one may share the pose and one the light."""

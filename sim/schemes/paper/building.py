@@ -8,7 +8,7 @@ from models.identifier import Threshold
 from models.recovery import Recoverer
 from models.text_codec import TextCodec
 from sim.blocks.toolkit import Toolkit
-from sim.data.database import Database, padded
+from sim.data.database import Database, by_identity
 from sim.schemes.paper.calibration import CALIBRATION_VERSION, database_thresholds
 from sim.schemes.paper.device import Device
 from sim.schemes.paper.eve import Eve
@@ -43,7 +43,7 @@ def paper_server(toolkit: Toolkit, database: Database, text: TextCodec, seed: in
 
     threshold = store.load("threshold", Threshold())
     threshold.table.clamp_(max=toolkit.memory.tensors("thresholds", key, calibrate)["table"])
-    return Server(text.decoder, identifier, threshold, padded(identifier(captions), database))
+    return Server(text.decoder, identifier, threshold, by_identity(identifier(captions), database))
 
 
 def build(setup: Setup) -> PaperScheme:

@@ -37,15 +37,15 @@ class FineTuned:
 
 def _portrait_loss(denoiser: Denoiser, database: Database, toolkit: Toolkit) -> Loss:
     """Each reference is painted from its caption, and from a portrait made of the identity's other references."""
-    plates = [entry.plates().to(toolkit.device) for entry in database]
+    closeups = [entry.closeups().to(toolkit.device) for entry in database]
     texts = [toolkit.networks.prompts(entry.captions) for entry in database]
 
     def example(identity: int) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        target, *others = torch.randperm(len(plates[identity])).tolist()
-        other_views = plates[identity][others or [target]]
+        target, *others = torch.randperm(len(closeups[identity])).tolist()
+        other_views = closeups[identity][others or [target]]
         if not others:  # A portrait of the target itself would teach copying, so it stands in for another view.
             other_views = distorted(other_views, distortions(other_views, _STAND_IN_DISTORTION))
-        return plates[identity][target], portrait(likeness(other_views)), texts[identity][(others or [target])[0]]
+        return closeups[identity][target], portrait(likeness(other_views)), texts[identity][(others or [target])[0]]
 
     def loss(seed: int) -> torch.Tensor:
         examples = map(example, torch.randint(len(database), (_BATCH,)).tolist())
