@@ -10,8 +10,8 @@ import torch
 import torch.nn.functional as F
 
 from models.colours import colour_histogram
-from models.crops import Window
 from models.hub import load_network
+from models.likeness import closeup
 from models.precision import fast_dtype
 
 _SIGN_BYTES = 48
@@ -61,8 +61,8 @@ class Describer:
     @torch.no_grad()
     def describe(self, images: Sequence[torch.Tensor], masks: Sequence[torch.Tensor]) -> list[bytes]:
         """`DESCRIPTOR_BYTES` for each image [3, height, width] and its boolean mask."""
-        cuts = (Window.around(m).cut(torch.cat([i, m[None]]), _SIDE) for i, m in zip(images, masks, strict=True))
-        closeups = torch.stack(list(cuts)).to(self.device)
+        closeups = torch.stack([closeup(image, mask, _SIDE) for image, mask in zip(images, masks, strict=True)])
+        closeups = closeups.to(self.device)
         pixels = (closeups[:, :3] - closeups.new_tensor(_MEAN)[:, None, None]) / _DEVIATION * closeups[:, 3:]
         states = self._network(pixels.to(self._network.dtype)).last_hidden_state.float()
         weights = F.avg_pool2d(closeups[:, 3:], self._network.config.patch_size).flatten(1)
@@ -79,10 +79,5 @@ def descriptor_features(descriptors: Sequence[bytes]) -> torch.Tensor:
     shades = np.zeros((len(raw), CUE_WIDTHS[2]))
     np.put_along_axis(shades, fullest >> 5, fullest & 31, 1)
     parts = (np.unpackbits(signs, axis=1) - 0.5, np.concatenate([colours >> 4, colours & 15], 1), shades)
-    return torch.cat(
-        [
-            F.normalize(torch.from_numpy(part).float()) * weight**0.5
-            for part, weight in zip(parts, _WEIGHTS, strict=True)
-        ],
-        1,
-    )
+    cues = [F.normalize(torch.from_numpy(part).float()) for part in parts]
+    return torch.cat([cue * weight**0.5 for cue, weight in zip(cues, _WEIGHTS, strict=True)], 1)

@@ -13,9 +13,9 @@ _MIRROR_PENALTY = 0.01  # Few objects are quite symmetric, so a mirrored outline
 Likenesses = Callable[[int], torch.Tensor]  # From an identity's number to [views, 4, CANVAS, CANVAS].
 
 
-def closeup(image: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+def closeup(image: torch.Tensor, mask: torch.Tensor, side: int = CANVAS) -> torch.Tensor:
     """The square around an object: [4, CANVAS, CANVAS], its colours in [0, 1] and its coverage."""
-    return Window.around(mask).cut(torch.cat([image, mask[None]]), CANVAS)
+    return Window.around(mask).cut(torch.cat([image, mask[None]]), side)
 
 
 def likeness(closeups: torch.Tensor) -> torch.Tensor:

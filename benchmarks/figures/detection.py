@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.figures.style import curve, look, panels, shared_legend
+from benchmarks.figures.style import counted, curve, look, panels, shared_legend
 
 _METRICS = {"id_accuracy": "Identification accuracy", "miss_rate": "Miss rate", "false_alarm_rate": "False-alarm rate"}
 
@@ -15,7 +15,7 @@ def detection_figures(table: pd.DataFrame) -> dict[str, Figure]:
     for row, (title, chosen) in zip(grid, groups, strict=True):
         for axes, (metric, name) in zip(row, _METRICS.items(), strict=True):
             for devices, rows in chosen[chosen["metric"] == metric].groupby("devices"):
-                curve(axes, rows, "snr_db", label=f"{devices:g} device{'s' * (devices != 1)}", **look(int(devices) - 1))
+                curve(axes, rows, "snr_db", label=counted(devices, "device"), **look(int(devices) - 1))
             axes.set(title=", ".join(title), xlabel="SNR (dB)", ylabel=name, ylim=(-0.03, 1.03))
     shared_legend(figure, 3)
     return {"detection": figure}

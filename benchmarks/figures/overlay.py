@@ -6,7 +6,7 @@ from itertools import cycle
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.figures.style import curve, look, panels
+from benchmarks.figures.style import curve, error_bars, look, panels
 
 _ACROSS = ("snr_db", "gamma", "step", "refs_per_identity")
 _PANELS = ("metric", "region")
@@ -45,15 +45,8 @@ def overlay_figure(tables: Mapping[str, pd.DataFrame], axes_columns: list[str]) 
                 )
         else:
             for index, (run, chosen) in enumerate(rows.groupby("run", sort=False)):
-                errors = [chosen["value"] - chosen["ci_low"], chosen["ci_high"] - chosen["value"]]
-                axes.errorbar(
-                    chosen["series"].map(places) + 0.15 * index,
-                    chosen["value"],
-                    errors,
-                    linestyle="",
-                    label=run,
-                    **look(index),
-                )
+                positions = chosen["series"].map(places) + 0.15 * index
+                axes.errorbar(positions, chosen["value"], error_bars(chosen), linestyle="", label=run, **look(index))
             axes.set_xticks(list(places.values()), list(places), rotation=90, fontsize=6)
         axes.set(xlabel=across or "", ylabel=", ".join(title))
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=6)

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.figures.style import curve, look, panels
+from benchmarks.figures.style import counted, curve, look, panels
 
 
 def fig8_figures(table: pd.DataFrame) -> dict[str, Figure]:
@@ -25,7 +25,7 @@ def fig8_figures(table: pd.DataFrame) -> dict[str, Figure]:
         )
         axes.legend()
     for count, rows in table[table["metric"] == "loss"].groupby("refs_per_identity"):
-        curve(losses, rows, "step", label=f"{count:g} reference{'s' * (count != 1)}", **look(int(count) + 2))
+        curve(losses, rows, "step", label=counted(count, "reference"), **look(int(count) + 2))
     losses.set(xlabel="Step", ylabel="Fine-tuning loss")
     losses.legend()
     return {"fig8": figure}

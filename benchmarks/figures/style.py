@@ -48,6 +48,15 @@ def drawable(text: str) -> str:
     return escaped(escaped(text), lambda letter: ord(letter) in _letters())
 
 
+def counted(count: float, noun: str) -> str:
+    """A number with its noun, for a legend.
+
+    >>> counted(1, "device"), counted(3.0, "device")
+    ('1 device', '3 devices')
+    """
+    return f"1 {noun}" if count == 1 else f"{count:g} {noun}s"
+
+
 def panels(rows: int, columns: int) -> tuple[Figure, Any]:
     """A figure with a [rows, columns] array of axes, each about one journal column wide."""
     figure = Figure((max(3.6 * columns, 4.6), 2.8 * rows + 0.7), layout="constrained")
@@ -69,10 +78,14 @@ def curve(axes: Axes, rows: pd.DataFrame, x: str, **style: Any) -> None:
         axes.vlines(rows[x], rows["ci_low"], rows["ci_high"], color=line.get_color(), alpha=0.5)
 
 
+def error_bars(rows: pd.DataFrame) -> list[pd.Series]:
+    """How far each interval reaches below and above its value, as Matplotlib takes it."""
+    return [rows["value"] - rows["ci_low"], rows["ci_high"] - rows["value"]]
+
+
 def bars(axes: Axes, rows: pd.DataFrame, labels: pd.Series) -> None:
     """The values as bars, with their intervals."""
-    errors = [rows["value"] - rows["ci_low"], rows["ci_high"] - rows["value"]]
-    axes.bar(labels, rows["value"], 0.5, yerr=errors, color=COLOURS, capsize=3, zorder=2)
+    axes.bar(labels, rows["value"], 0.5, yerr=error_bars(rows), color=COLOURS, capsize=3, zorder=2)
     axes.set_xlim(-0.75, len(rows) - 0.25)
 
 

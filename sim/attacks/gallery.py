@@ -11,7 +11,7 @@ from models.identifier import match_scores
 from models.masking import cut_out
 from sim.attacks.knowledge import Attack, Knowledge
 from sim.blocks.perception import CachedDescriber
-from sim.data.database import by_identity
+from sim.data.database import by_identity, captions_in, views_in
 from sim.protocol.intercept import Intercept
 
 _OUTLINE_SIDE = 24
@@ -24,7 +24,7 @@ class Surrogate:
 
     def learn(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
-        captions = [caption for entry in knowledge.gallery for caption in entry.captions]
+        captions = captions_in(knowledge.gallery)
         self._known = by_identity(self._features(captions), knowledge.gallery)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
@@ -39,7 +39,7 @@ class Descriptor:
 
     def learn(self, knowledge: Knowledge) -> None:
         self._eve = knowledge.eve
-        views = [view for entry in knowledge.gallery for view in entry.views]
+        views = views_in(knowledge.gallery)
         known = knowledge.describer.describe([view.image for view in views], [view.mask for view in views])
         self._known = by_identity(descriptor_features(known), knowledge.gallery)
 
@@ -57,7 +57,7 @@ class Silhouette:
 
     def learn(self, knowledge: Knowledge) -> None:
         self._eve = knowledge.eve
-        masks = [view.mask for entry in knowledge.gallery for view in entry.views]
+        masks = [view.mask for view in views_in(knowledge.gallery)]
         known = by_identity(_outlines(masks), knowledge.gallery)
         self._known = torch.cat([known, known.flip(-1)], 1).flatten(2)
 
@@ -87,11 +87,13 @@ class Reidentification:
 
     def learn(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
-        views = [view for entry in knowledge.gallery for view in entry.views]
-        whole = [(view.image, torch.zeros_like(view.mask)) for view in views]
-        holed = [(cut_out(view.image[None], view.mask[None])[0], view.mask) for view in views]
-        features = (_looks(knowledge.describer, *zip(*group, strict=True)) for group in (whole, holed))
-        self._known = torch.cat([by_identity(part, knowledge.gallery) for part in features], 1)
+        views = views_in(knowledge.gallery)
+        holed = [cut_out(view.image[None], view.mask[None])[0] for view in views]
+        masks = [view.mask for view in views]
+        no_holes = [torch.zeros_like(mask) for mask in masks]
+        whole_looks = _looks(knowledge.describer, [view.image for view in views], no_holes)
+        holed_looks = _looks(knowledge.describer, holed, masks)
+        self._known = torch.cat([by_identity(looks, knowledge.gallery) for looks in (whole_looks, holed_looks)], 1)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
         eve = self._knowledge.eve

@@ -12,6 +12,7 @@ from keygen.ciphers import Cipher
 from models.masking import cut_out
 from sim.attacks.classifiers import Classifier
 from sim.attacks.knowledge import Knowledge
+from sim.data.database import views_in
 from sim.protocol.intercept import Eavesdropper, Intercept
 
 _KEY_BYTES = 32
@@ -59,7 +60,7 @@ def _usual_codes(eve: KnowsCipher, knowledge: Knowledge) -> torch.Tensor:
     """The principal directions [directions, n] of the codes of her photos, whole and cut, at unit power."""
     example = knowledge.practice[0][0]
     codes = []
-    for view in [view for entry in knowledge.gallery for view in entry.views][:_MOST_PHOTOS]:
+    for view in views_in(knowledge.gallery)[:_MOST_PHOTOS]:
         both = torch.cat([view.image[None], cut_out(view.image[None], view.mask[None])])
         both = F.interpolate(both, example.size, mode="area").to(example.heard["picture"].symbols.device)
         codes.append(torch.view_as_real(eve.encode_image(both)).flatten(1).cpu())

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
+from torch import nn
 
+from models.store import load_trainable_state, trainable_state
 from sim.support.cache import PERSONAL, Cache, Tensors
 from sim.support.hashes import fingerprint
 from sim.support.progress import track
+
+if TYPE_CHECKING:  # It would load accelerate.
+    from sim.support.fitting import History
 
 _BATCH = 12
 
@@ -25,6 +30,21 @@ class Memory:
         if (kind, key) not in self._held:
             self._held[kind, key] = self.cache.tensors(kind, key, make)
         return self._held[kind, key]
+
+    def train_once(self, kind: str, key: str, module: nn.Module, train: Callable[[], "History"]) -> torch.Tensor:
+        """Give `module` the weights that `train` leaves in it, now or in an earlier run. It returns the losses [steps].
+
+        `train` returns the history of `fit`.
+        """
+
+        def make() -> Tensors:
+            losses = torch.tensor([terms["loss"] for terms in train()])
+            return trainable_state(module) | {"losses": losses}
+
+        state = dict(self.tensors(kind, key, make))
+        losses = state.pop("losses", torch.zeros(0))  # Release 0.1.0 stored Fig. 9's variants without them.
+        load_trainable_state(module, state)
+        return losses
 
     def answers(
         self, kind: str, origin: str | None, make: Callable[..., list[bytes]], *columns: Sequence[torch.Tensor]

@@ -27,6 +27,16 @@ class Entry:
 Database = Sequence[Entry]
 
 
+def views_in(database: Database) -> list[View]:
+    """Every reference view, identity by identity."""
+    return [view for entry in database for view in entry.views]
+
+
+def captions_in(database: Database) -> list[str]:
+    """The caption of each of `views_in`."""
+    return [caption for entry in database for caption in entry.captions]
+
+
 def likenesses_in(database: Database) -> Likenesses:
     """They are cut out as they are asked for, so painting a scene costs the same whatever the database's size."""
     return lambda identity: database[identity].likenesses()

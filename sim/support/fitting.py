@@ -23,6 +23,7 @@ _CHECKPOINT_EVERY_S = 30.0
 
 # From a step's seed to its loss, or to named terms among which "loss" is the one to minimize.
 Loss = Callable[[int], torch.Tensor | dict[str, torch.Tensor]]
+History = list[dict[str, float]]  # Those terms at each step.
 
 
 @dataclass(frozen=True)
@@ -51,19 +52,18 @@ def fit(
     key: str,
     cache: Cache = PERSONAL,
     team: PartialState | None = None,
-) -> list[dict[str, float]]:
+) -> History:
     """Minimize `loss` over the trainable parameters of `module`; return its terms at each step.
 
     Each step passes `loss` a seed of its own, with which it also seeds PyTorch. So a run that resumes from the
     checkpoint stored in `cache` under `key` ends exactly as an unbroken one would. Each process of a `team`
     draws a batch of its own, and all follow the mean gradient.
     """
-    rank, shared = (team.process_index, team.use_distributed) if team else (0, False)
-    optimizer = Optimizer(
-        module.parameters(), schedule.learning_rate, partial(reduce, reduction="mean") if shared else None
-    )
+    rank = team.process_index if team else 0
+    average = partial(reduce, reduction="mean") if team and team.use_distributed else None
+    optimizer = Optimizer(module.parameters(), schedule.learning_rate, average)
     shelf = f"checkpoints/{fingerprint(key)}"
-    history: list[dict[str, float]] = []
+    history: History = []
     if stored := cache.read(shelf, key):
         checkpoint = unpack(stored)
         load_trainable_state(module, checkpoint["module"])
@@ -79,7 +79,7 @@ def fit(
             terms = value if isinstance(value, dict) else {"loss": value}
             optimizer.step(terms["loss"], schedule.rate_share(step))
             history.append({name: term.item() for name, term in terms.items()})
-            if (now := time.monotonic()) > save_at and not rank:
+            if (now := time.monotonic()) > save_at and rank == 0:
                 state = {"module": trainable_state(module), "optimizer": optimizer.state_dict(), "history": history}
                 cache.write(shelf, key, pack(state))
                 # A large model is saved less often, so that saving takes a small share of the time.

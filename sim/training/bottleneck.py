@@ -13,10 +13,11 @@ from models.identifier import Identifier
 from models.text_codec import TextCodec
 from models.text_layers import SENDERS, meaning
 from sim.scoring.information import WIDTH
-from sim.support.fitting import Loss
+from sim.support.fitting import Loss, Schedule
 from sim.training.conditions import PAPER_POINT
 from sim.training.corpus import modulated
 
+CONDITIONALS = Schedule(200, 3e-2)  # For `Bottleneck.fitting_loss`.
 _EPISODE = 24
 _PAIRS = tuple(combinations(range(SENDERS), 2))
 
@@ -70,11 +71,11 @@ class Bottleneck(nn.Module):
         encoder = codec.encoder
         reader = codec.decoder.reader
         pair = int(torch.randint(len(_PAIRS), ()))
-        who = torch.randperm(len(self._ids))[:_EPISODE, None]
-        views = torch.rand(len(who), 2).argsort()
-        senders = torch.tensor(_PAIRS[pair], device=self._ids.device).repeat(len(who))
-        ids = self._ids[who, views].flatten(0, 1)
-        features = self._features[who, views].flatten(0, 1)
+        identities = torch.randperm(len(self._ids))[:_EPISODE, None]
+        views = torch.rand(len(identities), 2).argsort()
+        senders = torch.tensor(_PAIRS[pair], device=self._ids.device).repeat(len(identities))
+        ids = self._ids[identities, views].flatten(0, 1)
+        features = self._features[identities, views].flatten(0, 1)
         sent = modulated(encoder, ids, features, senders, PAPER_POINT, seed)
         heard = sent.air.data.send(sent.symbols, PAPER_POINT.snr_db)
         logits = reader(heard.symbols, heard.error_variance, sent.server_key, senders, self._words)
@@ -88,5 +89,5 @@ class Bottleneck(nn.Module):
         conditional.requires_grad_(False)  # Only the codec may lower vCLUB.
         redundancy = len(_PAIRS) * conditional.information(u, v).mean()
         conditional.requires_grad_(True)
-        task = task_loss(self.head(self._wide(decrypted)), self._references[who, 1 - views])
+        task = task_loss(self.head(self._wide(decrypted)), self._references[identities, 1 - views])
         return {"task": task, "redundancy": redundancy, "likelihood": likelihood}

@@ -42,8 +42,8 @@ def train_identifier(job: Job) -> nn.Module:
 
 
 def calibrate_threshold(job: Job) -> nn.Module:
-    identifier = job.store.load("identifier", Identifier()).to(job.device)
-    codec = job.store.load("text_codec", TextCodec(RAW_KEY_BITS)).to(job.device)
+    identifier = job.load("identifier", Identifier())
+    codec = job.load("text_codec", TextCodec(RAW_KEY_BITS))
     threshold = Threshold()
     threshold.table.copy_(public_thresholds(codec, identifier, job.captions("calibration"), job.seed))
     return threshold

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from models.captioner import Captioner
-from models.store import WeightStore
+from models.store import ModuleT, WeightStore
 from sim.blocks.choices import PRESETS
 from sim.data.render.rendered import Split, rendered_subjects
 from sim.data.views import Subject
@@ -69,11 +69,15 @@ class Job:
         """A default batch size, scaled."""
         return count * self.recipe.batch_scale
 
+    def load(self, name: str, module: ModuleT) -> ModuleT:
+        """`module` on the job's device, with the weights `name` of an earlier stage."""
+        return self.store.load(name, module).to(self.device)
+
     def subjects(self, split: Split, most: int | None = None) -> list[Subject]:
         if self.photos is not None:
             return self.photos[split][:most]
         count = self.sized(IDENTITIES[split])
-        return rendered_subjects(split, min(count, most or count), seed=self.seed)
+        return rendered_subjects(split, count if most is None else min(count, most), seed=self.seed)
 
     def captions(self, split: Split) -> list[list[str]]:
         """For each of the first `IDENTITIES`, the captions of its `CAPTIONED_VIEWS`."""

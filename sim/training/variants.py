@@ -1,7 +1,7 @@
 """Variants of the trained text transceiver that Fig. 9 compares. Each is tuned from it briefly, and remembered."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -9,19 +9,16 @@ from torch import nn
 
 from channels import Reception
 from channels.seeds import seed_torch
-from models.store import ModuleT, load_trainable_state, trainable_state
 from models.text_codec import TextCodec, TextDecoder, TextEncoder
 from models.text_layers import SYMBOLS_PER_TOKEN
 from sim.blocks.toolkit import Toolkit
-from sim.support.cache import Tensors
-from sim.support.fitting import Loss, Schedule, fit
+from sim.support.fitting import History, Loss, Schedule, fit
 from sim.support.hashes import fingerprint
-from sim.training.bottleneck import Bottleneck, Objective
+from sim.training.bottleneck import CONDITIONALS, Bottleneck, Objective
 from sim.training.corpus import Corpus
 from sim.training.text import adversarial_loss, listening_loss
 
 _VERSION = 1  # Raise it with any change here, so that remembered variants are remade.
-_CONDITIONALS = Schedule(200, 3e-2)
 _BOTTLENECK = Schedule(600, 1.5e-3)
 _OPEN_READER = Schedule(2000, 3e-3)
 _SENTENCES = 6000
@@ -49,52 +46,42 @@ class Variants:
     def open_eve_decoder(self) -> TextDecoder:
         """Eve's surrogate, trained on as she would be if there were no encryption."""
         decoder = self.toolkit.networks.eve_text_decoder()
+        key = self._key("open")
 
-        def train(key: str) -> None:
+        def train() -> History:
+            seed_torch(self.seed)
             corpus = self._corpus(self.toolkit.networks.text_codec().encoder, encrypted=False)
-            self._fit(decoder.reader, listening_loss(decoder.reader, corpus), _OPEN_READER, "Training Eve", key)
+            return self._fit(decoder.reader, listening_loss(decoder.reader, corpus), _OPEN_READER, "Training Eve", key)
 
-        self._remembered(decoder.reader, "open", train)
-        return decoder
+        self.toolkit.memory.train_once("variants", key, decoder.reader, train)
+        return decoder.eval()
 
     def bottlenecked(self, objective: Objective) -> TextCodec:
         """The codec after more of Algorithm 1 on `objective`. It also learns to do with fewer symbols."""
         codec = self.toolkit.networks.text_codec()
+        key = self._key(objective)
 
-        def train(key: str) -> None:
+        def train() -> History:
+            seed_torch(self.seed)
             adversary = self.toolkit.networks.eve_text_decoder().reader
             bottleneck = Bottleneck(codec, self.toolkit.networks.identifier, self.captions).to(self.toolkit.device)
-            self._fit(bottleneck.conditionals, bottleneck.fitting_loss(codec), _CONDITIONALS, "Fitting q", key + "q")
-            loss = adversarial_loss(
-                codec, adversary, bottleneck, self._corpus(codec.encoder), objective, _punctured_at_random
-            )
+            self._fit(bottleneck.conditionals, bottleneck.fitting_loss(codec), CONDITIONALS, "Fitting q", key + "q")
+            corpus = self._corpus(codec.encoder)
+            loss = adversarial_loss(codec, adversary, bottleneck, corpus, objective, _punctured_at_random)
             trained = nn.ModuleList([codec.encoder, codec.decoder.reader, adversary, bottleneck])
-            self._fit(trained, loss, _BOTTLENECK, "Tuning the bottleneck", key)
+            return self._fit(trained, loss, _BOTTLENECK, "Tuning the bottleneck", key)
 
-        return self._remembered(codec, objective, train)
+        self.toolkit.memory.train_once("variants", key, codec, train)
+        return codec.eval()
+
+    def _key(self, variant: object) -> str:
+        weights = map(self.toolkit.networks.store.sha256, ("text_codec", "eve_text_decoder", "identifier"))
+        return fingerprint(_VERSION, variant, *weights, self.captions, self.seed, self.steps_scale)
 
     def _corpus(self, encoder: TextEncoder, encrypted: bool = True) -> Corpus:
         sentences = math.ceil(_SENTENCES * min(1, self.steps_scale))
         return Corpus(encoder, [text for pair in self.captions for text in pair], sentences, self.seed, encrypted)
 
-    def _fit(self, module: nn.Module, loss: Loss, schedule: Schedule, label: str, key: str) -> None:
-        fit(
-            module,
-            loss,
-            schedule.scaled(self.steps_scale),
-            label=label,
-            seed=self.seed,
-            key=key,
-            cache=self.toolkit.memory.cache,
-        )
-
-    def _remembered(self, module: ModuleT, variant: object, train: Callable[[str], None]) -> ModuleT:
-        weights = map(self.toolkit.networks.store.sha256, ("text_codec", "eve_text_decoder", "identifier"))
-        key = fingerprint(_VERSION, variant, *weights, self.captions, self.seed, self.steps_scale)
-
-        def make() -> Tensors:
-            seed_torch(self.seed)
-            train(key)
-            return trainable_state(module)
-
-        return load_trainable_state(module, self.toolkit.memory.tensors("variants", key, make)).eval()
+    def _fit(self, module: nn.Module, loss: Loss, schedule: Schedule, label: str, key: str) -> History:
+        scaled = schedule.scaled(self.steps_scale)
+        return fit(module, loss, scaled, label=label, seed=self.seed, key=key, cache=self.toolkit.memory.cache)

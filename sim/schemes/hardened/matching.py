@@ -9,11 +9,12 @@ from scipy import special
 from models.descriptor import CUE_WIDTHS, descriptor_features
 from models.identifier import Identifier, match_scores
 from sim.blocks.perception import CachedDescriber
-from sim.data.database import Database, by_identity
+from sim.data.database import Database, by_identity, captions_in, views_in
 from sim.schemes.hardened.packets import Report
 
 _CAPTION_WEIGHT = 0.01  # A captioner words one object differently from view to view, so captions only break ties.
-_MISSED, _UNNAMED = 0.005, 0.02  # The shares of private scenes expected below each threshold.
+_MISSED = 0.005  # The share of private scenes expected below `clear_below`.
+_UNNAMED = 0.02  # And below `protect_from`.
 _LEAST_SPREAD = 0.035  # References taken in one sitting agree better than later views will.
 _COPY = 0.985
 _USUAL_SCORE = 0.6  # Of two photos of one object. It stands in where no identity has a second reference.
@@ -63,9 +64,9 @@ class Gallery:
 
     @classmethod
     def of(cls, database: Database, identifier: Identifier, describer: CachedDescriber) -> "Gallery":
-        views = [view for entry in database for view in entry.views]
+        views = views_in(database)
         descriptors = describer.describe([view.image for view in views], [view.mask for view in views])
-        captions = [caption for entry in database for caption in entry.captions]
+        captions = captions_in(database)
         reports = [Report.unpack(Report(*pair).pack()) for pair in zip(captions, descriptors, strict=True)]
         features = report_features(reports, identifier)
         agreements = [_agreement(part) for part in features.split([len(entry.views) for entry in database])]

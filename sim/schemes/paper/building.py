@@ -8,7 +8,7 @@ from models.identifier import Threshold
 from models.recovery import Recoverer
 from models.text_codec import TextCodec
 from sim.blocks.toolkit import Toolkit
-from sim.data.database import Database, by_identity
+from sim.data.database import Database, by_identity, captions_in
 from sim.schemes.paper.calibration import CALIBRATION_VERSION, database_thresholds
 from sim.schemes.paper.device import Device
 from sim.schemes.paper.eve import Eve
@@ -32,7 +32,7 @@ def paper_server(toolkit: Toolkit, database: Database, text: TextCodec, seed: in
     """It tunes `text`'s decoder, and its threshold, to the database's captions."""
     identifier = toolkit.networks.identifier
     store = toolkit.networks.store
-    captions = [caption for entry in database for caption in entry.captions]
+    captions = captions_in(database)
     text.decoder.expect(captions)
     fewest = min(len(entry.captions) for entry in database)
     even = [entry.captions[:fewest] for entry in database]

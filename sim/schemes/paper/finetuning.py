@@ -1,6 +1,7 @@
 """Algorithm 4: a copy of the public diffusion model, fine-tuned on a database. Only the `paper` scheme needs it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import nn
@@ -9,13 +10,13 @@ from models.denoiser import Denoiser
 from models.latent_diffusion import LatentDiffusion, LatentRecoverer
 from models.likeness import likeness, portrait
 from models.painting import distorted, distortions, draw, painting_loss
+from models.prompts import PromptReader
 from models.recovery import DiffusionRecoverer, Recoverer
-from models.store import load_trainable_state, trainable_state
+from models.store import trainable_state
 from sim.blocks.choices import OUR_RECOVERER
 from sim.blocks.toolkit import Toolkit
-from sim.data.database import Database
+from sim.data.database import Database, views_in
 from sim.schemes.setup import SAMPLING_STEPS
-from sim.support.cache import Tensors
 from sim.support.fitting import Loss, Schedule, fit
 from sim.support.hashes import fingerprint
 
@@ -24,7 +25,8 @@ _STEPS_PER_IDENTITY = 12
 _LEARNING_RATE = 3e-4
 _BATCH = 8
 _STAND_IN_DISTORTION = 0.1
-_LATENT_STEPS_PER_IDENTITY, _LATENT_LEARNING_RATE = 200, 1e-6  # The learning rate is the paper's.
+_LATENT_STEPS_PER_IDENTITY = 200
+_LATENT_LEARNING_RATE = 1e-6  # The paper's.
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,13 @@ class FineTuned:
     losses: torch.Tensor
 
 
+def portrait_painter(denoiser: Denoiser, prompts: PromptReader, database: Database) -> DiffusionRecoverer:
+    """The paper's server's painter. Of the identity that was named it sees only a portrait, and no single reference."""
+    return DiffusionRecoverer(
+        denoiser, prompts, SAMPLING_STEPS, lambda identity: portrait(database[identity].likenesses())
+    )
+
+
 def _portrait_loss(denoiser: Denoiser, database: Database, toolkit: Toolkit) -> Loss:
     """Each reference is painted from its caption, and from a portrait made of the identity's other references."""
     closeups = [entry.closeups().to(toolkit.device) for entry in database]
@@ -42,10 +51,11 @@ def _portrait_loss(denoiser: Denoiser, database: Database, toolkit: Toolkit) -> 
 
     def example(identity: int) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         target, *others = torch.randperm(len(closeups[identity])).tolist()
-        other_views = closeups[identity][others or [target]]
+        guides = others or [target]
+        guide_views = closeups[identity][guides]
         if not others:  # A portrait of the target itself would teach copying, so it stands in for another view.
-            other_views = distorted(other_views, distortions(other_views, _STAND_IN_DISTORTION))
-        return closeups[identity][target], portrait(likeness(other_views)), texts[identity][(others or [target])[0]]
+            guide_views = distorted(guide_views, distortions(guide_views, _STAND_IN_DISTORTION))
+        return closeups[identity][target], portrait(likeness(guide_views)), texts[identity][guides[0]]
 
     def loss(seed: int) -> torch.Tensor:
         examples = map(example, torch.randint(len(database), (_BATCH,)).tolist())
@@ -81,32 +91,22 @@ def fine_tune(database: Database, toolkit: Toolkit, seed: int, steps: int | None
     model: nn.Module
     if name == OUR_RECOVERER:
         model = denoiser = toolkit.networks.denoiser()
-        usual = _STEPS_PER_IDENTITY
+        steps_per_identity = _STEPS_PER_IDENTITY
         rate = _LEARNING_RATE
         origin = toolkit.networks.store.sha256("denoiser")
         loss = _portrait_loss(denoiser, database, toolkit)
-        recoverer: Recoverer = DiffusionRecoverer(
-            denoiser,
-            toolkit.networks.prompts,
-            SAMPLING_STEPS,
-            lambda identity: portrait(database[identity].likenesses()),
-        )
+        recoverer: Recoverer = portrait_painter(denoiser, toolkit.networks.prompts, database)
     else:
         model = latent = LatentDiffusion(name).to(toolkit.device).eval()
-        usual = _LATENT_STEPS_PER_IDENTITY
+        steps_per_identity = _LATENT_STEPS_PER_IDENTITY
         rate = _LATENT_LEARNING_RATE
         origin = fingerprint(*trainable_state(latent).values())
         loss = _latent_loss(latent, database, toolkit.device)
         recoverer = LatentRecoverer(latent)
-    schedule = Schedule(usual * len(database) if steps is None else steps, rate)
-    pixels = (tensor for entry in database for view in entry.views for tensor in (view.image, view.mask))
+    schedule = Schedule(steps_per_identity * len(database) if steps is None else steps, rate)
+    if schedule.steps == 0:
+        return FineTuned(recoverer, torch.zeros(0))
+    pixels = (tensor for view in views_in(database) for tensor in (view.image, view.mask))
     key = fingerprint(VERSION, origin, schedule, seed, [entry.captions for entry in database], *pixels)
-
-    def train() -> Tensors:
-        history = fit(model, loss, schedule, label="Fine-tuning", seed=seed, key=key, cache=toolkit.memory.cache)
-        return trainable_state(model) | {"losses": torch.tensor([terms["loss"] for terms in history])}
-
-    state = dict(toolkit.memory.tensors("enrolments", key, train)) if schedule.steps else trainable_state(model)
-    losses = state.pop("losses", torch.zeros(0))
-    load_trainable_state(model, state)
-    return FineTuned(recoverer, losses)
+    train = partial(fit, model, loss, schedule, label="Fine-tuning", seed=seed, key=key, cache=toolkit.memory.cache)
+    return FineTuned(recoverer, toolkit.memory.train_once("enrolments", key, model, train))
