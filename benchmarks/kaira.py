@@ -29,14 +29,8 @@ class _Race:
 
     def __call__(self, task: tuple[str, str, float]) -> list[tuple[float, list[float]]]:
         python, model, seconds = task
-        arguments = (
-            Path(__file__).with_name("kaira_runner.py"),
-            self.data_file,
-            model,
-            seconds,
-            self.snr_db,
-            self.seed,
-        )
+        script = Path(__file__).with_name("kaira_runner.py")
+        arguments = (script, self.data_file, model, seconds, self.snr_db, self.seed)
         done = subprocess.run([python, *map(str, arguments)], capture_output=True, text=True)
         if done.returncode:
             raise ValueError(f"{model} failed under {python}: {(done.stderr.splitlines() or ['killed'])[-1]}")
@@ -74,21 +68,20 @@ class Command(Settings):
 
         images = [read_image(path) for path in find_images(self.data)]
         test = [image[:, : image.shape[1] // 16 * 16, : image.shape[2] // 16 * 16] for image in images]
-        tasks = [
-            *((self.python, model, 60 * self.minutes) for model in MODELS[1:]),
-            (sys.executable, MODELS[0], 30 * self.minutes),
-        ]
+        our_model, *their_models = MODELS
+        tasks = [(self.python, model, 60 * self.minutes) for model in their_models]
+        tasks.append((sys.executable, our_model, 30 * self.minutes))
         with tempfile.TemporaryDirectory() as scratch, run.sweep() as runner:
             race = _Race(Path(scratch, "data.pt"), self.snr_db, self.seed)
             torch.save({"training": natural_images("public", _POOL, self.seed), "test": test}, race.data_file)
             *theirs, ours = runner.map(race, tasks, "Training")
         rows = []
-        for model, curve in zip((*MODELS[1:], MODELS[0]), (*theirs, ours), strict=True):
+        for model, curve in zip((*their_models, our_model), (*theirs, ours), strict=True):
             seconds, scores = max(curve, key=lambda check: sum(check[1]))
             rows.append(clustered_mean(scores, range(len(scores))).row("psnr_db", case=model, baseline=model))
             if curve is not ours:
-                level = next((spent for spent, own in ours if sum(own) >= sum(scores)), math.nan)
-                rows.append(Estimate.exact(seconds / level, 1).row("speedup", case=model, baseline=model))
+                our_seconds = next((spent for spent, reached in ours if sum(reached) >= sum(scores)), math.nan)
+                rows.append(Estimate.exact(seconds / our_seconds, 1).row("speedup", case=model, baseline=model))
         note = f"1/48 on awgn at {self.snr_db:g} dB, on {self.data.resolve().name}; time to each model's best PSNR."
         note += " Ours is scored at each tenth of its time, so no ratio above 20 can show."
         run.show(run.finish(rows, note), ["metric"])

@@ -87,7 +87,7 @@ def _entrant(name: str, snr_db: float) -> tuple[Any, Callable[[torch.Tensor, flo
 def race(data: dict[str, Any], name: str, seconds: float, snr_db: float, seed: int) -> list[tuple[float, list[float]]]:
     """At each tenth of the time: the seconds spent, and each test image's PSNR."""
     torch.manual_seed(seed)
-    (codec, step) = _entrant(name, snr_db)
+    codec, step = _entrant(name, snr_db)
     pool = data["training"]
     variance = 10 ** (-snr_db / 10)
     rng = torch.Generator().manual_seed(seed)
@@ -96,9 +96,8 @@ def race(data: dict[str, Any], name: str, seconds: float, snr_db: float, seed: i
     def through(images: torch.Tensor) -> torch.Tensor:
         symbols = codec.encode(images)
         assert 48 * symbols.numel() == images.numel()
-        heard = (symbols + variance**0.5 * torch.randn(symbols.shape, dtype=symbols.dtype, generator=rng)) / (
-            1 + variance
-        )
+        noise = variance**0.5 * torch.randn(symbols.shape, dtype=symbols.dtype, generator=rng)
+        heard = (symbols + noise) / (1 + variance)
         return codec.decode(heard, torch.full(heard.shape, variance / (1 + variance)), images.shape[2:])
 
     curve = []

@@ -57,7 +57,8 @@ class Critic(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first, self.second = _Map(width, width), _Map(width, width)
+        self.first = _Map(width, width)
+        self.second = _Map(width, width)
         self.sharpness = nn.Parameter(torch.zeros(()))
 
     def information(self, u: torch.Tensor, v: torch.Tensor) -> torch.Tensor:

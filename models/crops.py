@@ -35,7 +35,8 @@ class Window:
         """The square centred on a mask [height, width], or on the whole image if the mask is empty."""
         if not mask.any():
             mask = ~mask
-        (top, bottom), (left, right) = (mask.any(axis).nonzero()[[0, -1], 0].tolist() for axis in (1, 0))
+        top, bottom = mask.any(1).nonzero()[[0, -1], 0].tolist()
+        left, right = mask.any(0).nonzero()[[0, -1], 0].tolist()
         side = round((max(bottom - top, right - left) + 1) * (1 + 2 * margin)) + 4
         return cls((top + bottom + 1 - side) // 2, (left + right + 1 - side) // 2, side)
 

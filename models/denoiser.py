@@ -43,9 +43,8 @@ def _borrowed(likenesses: torch.Tensor, steering: torch.Tensor) -> torch.Tensor:
     """The colours that `steering` [count, SLOTS * 3, h, w] picks: an offset into each likeness, and its weight."""
     steering = F.interpolate(steering, CANVAS, mode="bilinear").unflatten(1, (SLOTS, 3))
     ramp = (2 * torch.arange(CANVAS, device=steering.device) + 1) / CANVAS - 1
-    grid = torch.stack(torch.meshgrid(ramp, ramp, indexing="xy"), -1) + 0.2 * steering[:, :, :2].flatten(0, 1).movedim(
-        1, 3
-    )
+    offsets = steering[:, :, :2].flatten(0, 1).movedim(1, 3)
+    grid = torch.stack(torch.meshgrid(ramp, ramp, indexing="xy"), -1) + 0.2 * offsets
     moved = F.grid_sample(likenesses.flatten(0, 1), grid, align_corners=False).view_as(likenesses)
     blend = (moved * steering[:, :, 2:].softmax(1)).sum(1)
     return blend[:, :3] / (blend[:, 3:] + 0.03)

@@ -1,5 +1,6 @@
 """Cutting an object out at the device (eq. 5), and finding the hole again at a receiver."""
 
+import math
 from typing import Protocol
 
 import torch
@@ -25,12 +26,13 @@ def cut_out(images: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
 
 def with_margin(masks: torch.Tensor) -> torch.Tensor:
     """Masks grown by one pixel in every 128 of the longer side, so that no fringe of the object stays behind."""
-    return dilate(masks, -(-max(masks.shape[1:]) // 128))
+    return dilate(masks, math.ceil(max(masks.shape[1:]) / 128))
 
 
 def boxed(masks: torch.Tensor) -> torch.Tensor:
     """The box around each mask and its margin, snapped outwards to a grid of eight cells along the longer side."""
-    masks, cell = with_margin(masks), -(-max(masks.shape[1:]) // 8)
+    masks = with_margin(masks)
+    cell = math.ceil(max(masks.shape[1:]) / 8)
 
     def span(touched: torch.Tensor) -> torch.Tensor:
         cells = F.max_pool1d(touched.float(), cell, ceil_mode=True)

@@ -14,7 +14,8 @@ _PURE_NOISE_SHARE = 0.4  # The first step of sampling decides most, so this shar
 
 def draw(like: torch.Tensor, *shape: int) -> torch.Tensor:
     """Uniform numbers [len(like), *shape, 1, ...] that broadcast over `like`."""
-    return torch.rand(len(like), *shape, *[1] * (like.ndim - 1 - len(shape)), device=like.device)
+    ones = [1] * (like.ndim - 1 - len(shape))
+    return torch.rand(len(like), *shape, *ones, device=like.device)
 
 
 def distortions(like: torch.Tensor, amount: float) -> torch.Tensor:
@@ -51,7 +52,11 @@ def _root_mean(errors: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
 def painting_loss(
     denoiser: Denoiser, closeups: torch.Tensor, removed: torch.Tensor, likenesses: torch.Tensor, text: torch.Tensor
 ) -> torch.Tensor:
-    """The error, in colours and in edges, of painting `closeups` where `removed` [count, 1, ...] was cut out of them."""
+    """The error, in colours and in edges, of painting an object back into `closeups` [count, 4, CANVAS, CANVAS].
+
+    `removed` [count, 1, CANVAS, CANVAS] was cut out of them. `likenesses` [count, views, 4, CANVAS, CANVAS] and
+    `text` [count, tokens, TEXT_WIDTH] guide the painting. The result is a scalar.
+    """
     clean = 2 * closeups[:, :3] - 1
     mask = _roughened(removed)
     hole = grown(torch.maximum(mask, closeups[:, 3:]), 2)

@@ -13,12 +13,13 @@ def _cpu_has_bfloat16() -> bool:
     """PyTorch 2.9 has no public way to ask. Where there is no answer, float32 is right and only slower."""
     if hasattr(torch.cpu, "get_capabilities"):
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+    ask = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return ask is not None and bool(ask())
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
     """bfloat16 on hardware that computes it natively, else float32."""
-    native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else _cpu_has_bfloat16()
+    native = torch.cuda.is_bf16_supported(including_emulation=False) if device.type == "cuda" else _cpu_has_bfloat16()
     return torch.bfloat16 if native and _mixed.get() else torch.float32
 
 

@@ -44,9 +44,9 @@ def _set_size(sam: Any, size: int) -> None:
 def _merged(logits: torch.Tensor, confidence: torch.Tensor, region: Region) -> torch.Tensor:
     """The log-odds of a union of proposals [count, side, side]: the best fit to the core, and every part in reach."""
     masks = logits > 0
-    extent, core = _resized(torch.stack(region), logits.shape[-1])
-    extent = extent > 0.3
-    core = core > 0.5
+    soft_extent, soft_core = _resized(torch.stack(region), logits.shape[-1])
+    extent = soft_extent > 0.3
+    core = soft_core > 0.5
     stability = (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clamp(min=1)
     inside = (masks & extent).sum((1, 2)) > _INSIDE * masks.sum((1, 2))
     chosen = inside & (confidence > _CONFIDENT) & (stability > _STABLE)

@@ -66,8 +66,9 @@ class WeightStore:
         content = self._read(path)
         try:
             manifest = json.loads(content)
-            version, files = manifest["format_version"], manifest["files"]
-            files = {
+            version = manifest["format_version"]
+            files = manifest["files"]
+            files = {  # Rebuilding each entry fails if a field is missing or of the wrong kind.
                 name: {**entry, "sha256": entry["sha256"], "needs": {**entry["needs"]}} for name, entry in files.items()
             }
         except (ValueError, KeyError, TypeError, AttributeError):

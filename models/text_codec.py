@@ -104,15 +104,14 @@ class TextDecoder(nn.Module):
         key: torch.Tensor | None = None,
         senders: torch.Tensor | int = 0,
     ) -> list[str]:
+        texts = []
         with autocast(symbols.device):
-            guesses = self.reader.likeliest(symbols, error_variance, key, senders)
-            written = (
-                self.t5.generate(
-                    encoder_outputs=self._recall(*part), max_new_tokens=TOKENS, do_sample=False, num_beams=1
-                )
-                for part in zip(*(column.split(_BATCH) for column in guesses), strict=True)
-            )
-            return [text for ids in written for text in self.tokenizer.batch_decode(ids, skip_special_tokens=True)]
+            scores, ids = self.reader.likeliest(symbols, error_variance, key, senders)
+            for batch in zip(scores.split(_BATCH), ids.split(_BATCH), strict=True):
+                memory = self._recall(*batch)
+                written = self.t5.generate(encoder_outputs=memory, max_new_tokens=TOKENS, do_sample=False, num_beams=1)
+                texts += self.tokenizer.batch_decode(written, skip_special_tokens=True)
+        return texts
 
     def _recall(self, scores: torch.Tensor, ids: torch.Tensor) -> BaseModelOutput:
         return self.t5.encoder(inputs_embeds=(scores.softmax(-1)[..., None] * self.t5.shared(ids)).sum(-2))

@@ -83,10 +83,8 @@ class TokenReader(nn.Module):
         """The best few logits at each position, and their token ids. The whole vocabulary is scored in small parts."""
         codes = self.codebook(self.embeddings)
         read = self._read(symbols, error_variance, key, senders)
-        scores, ids = zip(
-            *(F.linear(part, codes, self.log_prior).topk(_GUESSES) for part in read.split(4)), strict=True
-        )
-        return torch.cat(scores).float(), torch.cat(ids)
+        best = [F.linear(part, codes, self.log_prior).topk(_GUESSES) for part in read.split(4)]
+        return torch.cat([part.values for part in best]).float(), torch.cat([part.indices for part in best])
 
     def _read(
         self, symbols: torch.Tensor, error_variance: torch.Tensor, key: torch.Tensor | None, senders: torch.Tensor | int

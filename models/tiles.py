@@ -1,5 +1,6 @@
 """Running a convolutional network over a large picture in overlapping tiles, so that memory stays bounded."""
 
+import math
 from collections.abc import Callable
 from itertools import product
 
@@ -16,7 +17,7 @@ def in_tiles(
     A cell is `cell_in` values wide on the way in and `cell_out` on the way out, and no output may depend on cells
     further than `reach` away. Only the last row and column of cells may be incomplete.
     """
-    rows, columns = (-(-side // cell_in) for side in values.shape[2:])
+    rows, columns = (math.ceil(side / cell_in) for side in values.shape[2:])
     if rows * columns <= _TILE_CELLS**2:
         return network(values)
 

@@ -25,8 +25,5 @@ def draw_contact_sheets(sheets: Mapping[Point, Sheet], folder: Path, note: str) 
                     axes.imshow(images[scene].permute(1, 2, 0).numpy())
                     axes.set(xticks=[], yticks=[], title=title.capitalize() if scene == 0 else "")
                     axes.set_xlabel(textwrap.fill(drawable(captions[scene]), 32, max_lines=3), fontsize=7)
-            save(
-                figure,
-                folder / (f"contact_sheet_{re.sub(r'[^A-Za-z0-9]', '_', scheme)}" if number else "contact_sheet"),
-                note,
-            )
+            suffix = "" if number == 0 else "_" + re.sub("[^A-Za-z0-9]", "_", scheme)
+            save(figure, folder / f"contact_sheet{suffix}", note)

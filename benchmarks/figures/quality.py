@@ -12,7 +12,10 @@ _PARTIES = {"server": ("server", "o", "-"), "eve": ("Eve", "^", "--")}
 
 
 def scheme_colour(name: str) -> str:
-    return COLOURS[_SCHEMES.get(name, len(_SCHEMES) + sum(name.encode()) % (len(COLOURS) - len(_SCHEMES)))]
+    if name in _SCHEMES:
+        return COLOURS[_SCHEMES[name]]
+    spare = COLOURS[len(_SCHEMES) :]
+    return spare[sum(name.encode()) % len(spare)]
 
 
 def _baselines(table: pd.DataFrame) -> dict[str, Figure]:
@@ -42,15 +45,8 @@ def fig7_figures(table: pd.DataFrame) -> dict[str, Figure]:
                 ["scheme", "party"], sort=False
             ):
                 who, marker, line = _PARTIES[party]
-                curve(
-                    axes,
-                    rows,
-                    "snr_db",
-                    label=f"{scheme}, {who}",
-                    color=scheme_colour(scheme),
-                    marker=marker,
-                    linestyle=line,
-                )
+                style = {"color": scheme_colour(scheme), "marker": marker, "linestyle": line}
+                curve(axes, rows, "snr_db", label=f"{scheme}, {who}", **style)
             axes.set(title=f"{channel}, {_REGIONS[region]}", xlabel="SNR (dB)", ylabel=name)
     shared_legend(figure, 3)
     return {"fig7": figure, **_baselines(table)}

@@ -14,23 +14,16 @@ def fig9_figures(table: pd.DataFrame) -> dict[str, Figure]:
     for index, (party, rows) in enumerate(table[table["metric"] == "kdr"].groupby("party")):
         curve(keys, rows, "snr_db", label=f"{party.capitalize()} and server", **look(index))
     keys.set(xlabel="SNR (dB)", ylabel="Key disagreement rate", ylim=(0, 0.55))
-    for index, ((party, cipher), rows) in enumerate(
-        table[table["metric"] == "id_accuracy"].groupby(["party", "cipher"])
-    ):
+    accuracies = table[table["metric"] == "id_accuracy"]
+    for index, ((party, cipher), rows) in enumerate(accuracies.groupby(["party", "cipher"])):
         label = f"{party.capitalize()}, {'no encryption' if cipher == 'none' else 'encrypted'}"
         curve(accuracy, rows, "snr_db", label=label, linestyle="--" if party == "eve" else "-", **look(index))
     accuracy.set(xlabel="SNR (dB)", ylabel="Identification accuracy", ylim=(-0.03, 1.03))
     for index, (metric, name) in enumerate(_INFORMATION.items()):
         for place, rows in table[table["metric"] == metric].groupby("measured_at"):
             if place == "decrypted" or metric == "mi_bits":
-                curve(
-                    information,
-                    rows,
-                    "gamma",
-                    label=f"{name}, {place}",
-                    linestyle="-" if place == "decrypted" else ":",
-                    **look(index),
-                )
+                line = "-" if place == "decrypted" else ":"
+                curve(information, rows, "gamma", label=f"{name}, {place}", linestyle=line, **look(index))
     information.set_yscale("asinh")
     information.set_yticks([0, 1, 10, 100], ["0", "1", "10", "100"])
     information.minorticks_off()

@@ -26,7 +26,8 @@ class Side:
     def timed(self) -> tuple[Any, float]:
         """The result, and units per second."""
         start = time.perf_counter()
-        return self.work(), self.units / (time.perf_counter() - start)
+        result = self.work()
+        return result, self.units / (time.perf_counter() - start)
 
 
 def require_agreement(ours: dict[Any, Estimate], theirs: dict[Any, Estimate]) -> None:
@@ -55,8 +56,8 @@ def speed_rows(cases: Sequence[str], repeats: int, seed: int, device: torch.devi
         contest: Contest = import_module(f"benchmarks.timing.cases.{case}").prepare(seed, device)
         measured = []
         for _ in range(repeats):
-            (ours, our_rate) = contest.ours.timed()
-            (theirs, their_rate) = contest.theirs.timed()
+            ours, our_rate = contest.ours.timed()
+            theirs, their_rate = contest.theirs.timed()
             contest.check(ours, theirs)
             measured.append((our_rate / their_rate, our_rate, their_rate))
         metrics = ("speedup", f"{contest.unit}_per_second", f"baseline_{contest.unit}_per_second")

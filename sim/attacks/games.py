@@ -1,5 +1,6 @@
 """One round of the audit: fresh keys, real frames, and every attack's guesses at them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
@@ -22,18 +23,24 @@ from sim.schemes.hardened.scheme import HardenedScheme
 
 _ROUND_PIXELS = 180 * 128 * 128
 _PRACTICE_FRAMES = 12
+_ABSENT = 0  # The answers of the game `presence`.
+_PRESENT = 1
 
 Case = tuple[str, str]  # A scheme, and the leak planted in it, if any.
-_Heard = dict[str, list[Intercept]]  # By hearing, then by device.
+_Heard = dict[Hearing, list[Intercept]]  # By hearing, then by sender.
+_Attacks = dict[tuple[str, Hearing], Attack]  # By the attack's name and Eve's hearing.
 
 
 def one_camera(subjects: Sequence[Subject], like: Sequence[Subject], device: torch.device) -> list[Shots]:
     """One scene of each subject. All are padded to one frame size, since a size of its own would name a scene."""
-    height, width = (max(view.mask.shape[axis] for subject in like for view in subject.queries) for axis in (0, 1))
-    return [
-        Shots.of([s.queries[n % len(s.queries)].padded(height, width) for s in subjects], device)
-        for n in range(DEVICES)
-    ]
+    sizes = [view.mask.shape for subject in like for view in subject.queries]
+    height = max(size[0] for size in sizes)
+    width = max(size[1] for size in sizes)
+    shots = []
+    for sender in range(DEVICES):
+        views = [subject.queries[sender % len(subject.queries)] for subject in subjects]
+        shots.append(Shots.of([view.padded(height, width) for view in views], device))
+    return shots
 
 
 @dataclass
@@ -52,102 +59,115 @@ class Games:
     toolkit: Toolkit
     gallery: Database
     conditions: Conditions
-    _taught: dict[Case, dict[tuple[str, str], Attack]] = field(default_factory=dict, init=False)
+    _taught: dict[Case, _Attacks] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_taught": {}}
 
     @property
+    def _candidates(self) -> int:
+        return len(self.private[0].masks)
+
+    @property
     def trials_per_round(self) -> int:
         """Each candidate comes up equally often, in a number of frames that the devices can share."""
-        one_each = len(self.private[0].masks)
-        return one_each * DEVICES * min(10, max(1, _ROUND_PIXELS // (DEVICES * self.private[0].masks.numel())))
+        repeats = _ROUND_PIXELS // (DEVICES * self.private[0].masks.numel())
+        return self._candidates * DEVICES * min(10, max(1, repeats))
+
+    @property
+    def _truth(self) -> torch.Tensor:
+        """The candidate [trials_per_round] in each of a round's private scenes."""
+        return torch.arange(self.trials_per_round) % self._candidates
 
     @torch.no_grad()
     def __call__(self, task: tuple[Case, int]) -> tuple[dict[tuple[str, str], tuple[int, int]], float]:
+        """Play one round: (hits, trials) by attack and hearing, and the share of frames that were not sent."""
         case, number = task
         if case not in self._taught:
             self._taught = {case: self._teach(case)}
-        private, others = self._hear(case, "test", number)
-        truth = torch.arange(self.trials_per_round) % len(self.private[0].masks)
-        turn = torch.arange(len(truth)) // len(self.private[0].masks) % DEVICES
+        private, others = self._hear_round(case, "test", number)
         rng = torch_stream(self.conditions.seed, "ties", *case, number)
-        results = {}
+        results: dict[tuple[str, str], tuple[int, int]] = {}
         for (name, hearing), attack in self._taught[case].items():
-            match self.entrants[name].game:
-                case "identity":  # The devices take turns.
-                    scores = torch.cat(
-                        [attack.guess(heard.take(turn == n)).cpu() for n, heard in enumerate(private[hearing])]
-                    )
-                    answers = torch.cat([truth[turn == n] for n in range(DEVICES)])
-                case "fused":  # Each device's intercept comes from another frame.
-                    shift = len(self.private[0].masks)
-                    scores = torch.stack(
-                        [attack.guess(heard).cpu().roll(n * shift, 0) for n, heard in enumerate(private[hearing])]
-                    ).sum(0)
-                    answers = truth
-                case "presence":
-                    scores = torch.cat([attack.guess(heard).cpu() for heard in (*others[hearing], *private[hearing])])
-                    answers = torch.arange(2).repeat_interleave(len(scores) // 2)
+            scores, answers = self._play(self.entrants[name].game, attack, private[hearing], others.get(hearing, []))
             if scores.shape != (len(answers), int(answers.max()) + 1) or scores.isnan().any():
                 raise ValueError(
                     f"the attack {name} must give a score for each scene and candidate, not {list(scores.shape)}"
                 )
-            best = (scores == scores.amax(1, keepdim=True)) * (1 + torch.rand(scores.shape, generator=rng))
-            results[name, hearing] = int((best.argmax(1) == answers).sum()), len(answers)
-        silent = torch.cat([~heard.sent for heard in next(iter(private.values()))])
+            is_best = scores == scores.amax(1, keepdim=True)
+            lots = 1 + torch.rand(scores.shape, generator=rng)  # They settle ties.
+            guesses = lots.where(is_best, 0).argmax(1)
+            results[name, hearing] = int((guesses == answers).sum()), len(answers)
+        any_hearing = next(iter(private.values()))
+        silent = torch.cat([~heard.sent for heard in any_hearing])
         return results, float(silent.float().mean())
 
     def entered(self, case: Case) -> list[tuple[str, Hearing]]:
         """The attacks of a case, and Eve's hearing in each. A planted leak meets only those that must catch it."""
-        if case[1]:
-            return [(name, "usual") for name, entrant in self.entrants.items() if case[1] in entrant.controls]
+        _, leak = case
+        if leak:
+            return [(name, "usual") for name, entrant in self.entrants.items() if leak in entrant.controls]
         return [(name, hearing) for name in self.entrants for hearing in get_args(Hearing)]
 
+    def _play(
+        self, game: str, attack: Attack, private: list[Intercept], others: list[Intercept]
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """An attack's scores [trials, choices] from each sender's intercepts, and the right answers [trials]."""
+        truth = self._truth
+        if game == "identity":  # The devices take turns.
+            turn = torch.arange(len(truth)) // self._candidates % DEVICES
+            scores = [attack.guess(heard.take(turn == sender)).cpu() for sender, heard in enumerate(private)]
+            return torch.cat(scores), torch.cat([truth[turn == sender] for sender in range(DEVICES)])
+        if game == "fused":  # Each device's intercept comes from another frame.
+            scores = [attack.guess(heard).cpu() for heard in private]
+            shifted = [part.roll(sender * self._candidates, 0) for sender, part in enumerate(scores)]
+            return torch.stack(shifted).sum(0), truth
+        both = torch.cat([attack.guess(heard).cpu() for heard in (*others, *private)])
+        return both, torch.tensor([_ABSENT, _PRESENT]).repeat_interleave(len(both) // 2)
+
     def _scheme(self, case: Case) -> Scheme:
-        if not case[1]:
-            return self.schemes[case[0]]
+        name, leak = case
+        if not leak:
+            return self.schemes[name]
         hardened = self.reference["hardened"]
         assert isinstance(hardened, HardenedScheme)
-        return CONTROLS[case[1]](hardened)
+        return CONTROLS[leak](hardened)
 
-    def _hear(self, case: Case, purpose: str, number: int) -> tuple[_Heard, _Heard]:
+    def _hear_round(self, case: Case, purpose: str, number: int) -> tuple[_Heard, _Heard]:
         """One round's intercepts of the private scenes and, if any attack needs them, of as many others."""
         entered = self.entered(case)
         scheme = self._scheme(case)
-        groups = []
-        needs_others = any(self.entrants[name].game == "presence" for name, _ in entered)
-        for label, shots in (("private", self.private), ("others", self.others))[: 1 + needs_others]:
+
+        def hear(label: str, shots: Sequence[Shots]) -> _Heard:
             order = torch.arange(self.trials_per_round) % len(shots[0].masks)
             conditions = self.conditions.frame(*case, purpose, label, number)
             frame = scheme.exchange([Shots(seen.images[order], seen.masks[order]) for seen in shots], conditions)
-            hearings = {hearing for _, hearing in entered}
-            groups.append(
-                {
-                    hearing: [overhear(one, n, conditions, hearing) for n, one in enumerate(frame.exchanges)]
-                    for hearing in hearings
-                }
-            )
-        return groups[0], groups[1] if needs_others else {}  # type: ignore[return-value]
+            return {
+                hearing: [overhear(one, sender, conditions, hearing) for sender, one in enumerate(frame.exchanges)]
+                for hearing in {hearing for _, hearing in entered}
+            }
 
-    def _teach(self, case: Case) -> dict[tuple[str, str], Attack]:
-        candidates = len(self.private[0].masks)
+        private = hear("private", self.private)
+        if any(self.entrants[name].game == "presence" for name, _ in entered):
+            return private, hear("others", self.others)
+        return private, {}
+
+    def _teach(self, case: Case) -> _Attacks:
+        """The case's attacks, once each has learned from practice rounds with their answers."""
         eve = self._scheme(case).eve
+        count = math.ceil(_PRACTICE_FRAMES * self._candidates / self.trials_per_round)
+        rounds = [self._hear_round(case, "practice", number) for number in range(count)]
+        truth = self._truth
         taught = {}
-        rounds = [
-            self._hear(case, "practice", n) for n in range(-(-_PRACTICE_FRAMES * candidates // self.trials_per_round))
-        ]
-        truth = torch.arange(self.trials_per_round) % candidates
         for name, hearing in self.entered(case):
-            if self.entrants[name].game == "presence":
-                practice = [
-                    (heard, torch.full_like(truth, 1 - side))
-                    for both in rounds
-                    for side in (0, 1)
-                    for heard in both[side][hearing]
-                ]
-            else:
-                practice = [(heard, truth) for private, _ in rounds for heard in private[hearing]]
-            taught[name, hearing] = self.entrants[name].make()
-            taught[name, hearing].learn(Knowledge.of(eve, self.gallery, self.toolkit, practice))
-        return taught  # type: ignore[return-value]
+            practice = []
+            for private, others in rounds:
+                if self.entrants[name].game == "presence":
+                    practice += [(heard, torch.full_like(truth, _PRESENT)) for heard in private[hearing]]
+                    practice += [(heard, torch.full_like(truth, _ABSENT)) for heard in others[hearing]]
+                else:
+                    practice += [(heard, truth) for heard in private[hearing]]
+            attack = self.entrants[name].make()
+            attack.learn(Knowledge.of(eve, self.gallery, self.toolkit, practice))
+            taught[name, hearing] = attack
+        return taught

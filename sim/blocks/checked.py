@@ -17,7 +17,8 @@ if TYPE_CHECKING:  # It would load diffusers, which `enrol` and `jscc` do not ne
 
 _LEAST_POWER = 0.9
 _MOST_POWER = 1.02
-_SILENCE, _MOST_SILENT = 1e-3, 0.02  # A symbol's power, and the share of a message that may stay below it.
+_SILENCE = 1e-3  # A symbol's power.
+_MOST_SILENT = 0.02  # The share of a message that may stay below it.
 _KEY_BYTES = 32
 _TRIED_KEYS = 1024
 _TRIED_SYMBOLS = 1024
@@ -114,7 +115,7 @@ class CheckedCipher:
         rng = numpy_stream(0, "tried keys")
         name = self.inner.encrypt.__qualname__
         first = int.from_bytes(rng.bytes(_KEY_BYTES))
-        near = [(first ^ 1 << bit).to_bytes(_KEY_BYTES) for bit in reversed(range(8 * _KEY_BYTES))]
+        near = [(first ^ (1 << bit)).to_bytes(_KEY_BYTES) for bit in reversed(range(8 * _KEY_BYTES))]
         keys = [first.to_bytes(_KEY_BYTES), *near, *(rng.bytes(_KEY_BYTES) for _ in range(_TRIED_KEYS))]
         message = torch.randn(1, _TRIED_SYMBOLS, dtype=torch.complex64, generator=torch_stream(0, "tried message"))
         message /= message.abs().square().mean().sqrt()

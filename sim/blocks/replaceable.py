@@ -47,7 +47,10 @@ class Blocks:
 
     def origin(self, role: str) -> str | None:
         """The settings and revision of the captioner or segmenter, which key the cache. A user's class has none."""
-        return None if self.is_users(role) else f"{(block := getattr(self, role))!r} {revision(block.model)}"
+        if self.is_users(role):
+            return None
+        block = getattr(self, role)
+        return f"{block!r} {revision(block.model)}"
 
     @cached_property
     def captioner(self) -> Captioner:

@@ -44,13 +44,13 @@ class Train:
         if self.segmenter and self.data is None:
             raise ValueError("--segmenter has no effect without --data, since renders come with their masks")
         choices = Choices(preset=self.preset, captioner=self.captioner, segmenter=self.segmenter)
-        toolkit = Toolkit(
-            choices, str(team().device).replace("cpu:0", "cpu") if team().use_distributed else self.device
-        ).caching_in(cache_for(self.data))
+        device = str(team().device).replace("cpu:0", "cpu") if team().use_distributed else self.device
+        toolkit = Toolkit(choices, device).caching_in(cache_for(self.data))
         photos = None
         flags = []
         recipe = self.recipe
         if self.preset == "paper" and recipe.data_scale == 1:
+            # Half an object less, since `Job.sized` rounds up.
             recipe = replace(recipe, data_scale=(PRESETS["paper"].training_objects - 0.5) / IDENTITIES["public"])
         if choices.model("captioner") != Choices().model("captioner"):
             flags += ["--captioner", shlex.quote(choices.model("captioner"))]

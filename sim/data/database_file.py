@@ -56,8 +56,9 @@ class Reader:
         else:
             checksum = Fingerprint([self.captioner])
             for name in self.captions:
-                for part in (part for reference in self.references(name) for part in (name, *reference)):
-                    checksum.add(part)
+                for reference in self.references(name):
+                    for part in (name, *reference):
+                        checksum.add(part)
         if str(checksum) != index["fingerprint"] or 2 * sum(map(len, self.captions.values())) != len(file.keys()):
             raise ValueError("its content has changed")
 
@@ -173,10 +174,8 @@ class DatabaseFile:
     def read(cls, path: Path | str) -> "DatabaseFile":
         """Load a file that `enrol` or `update_database` wrote."""
         with reading(Path(path)) as reader:
-            entries = [
-                Entry(
-                    name, tuple(View(as_floats(one.levels), one.mask) for one in reader.references(name)), tuple(texts)
-                )
-                for name, texts in reader.captions.items()
-            ]
+            entries = []
+            for name, captions in reader.captions.items():
+                views = tuple(View(as_floats(one.levels), one.mask) for one in reader.references(name))
+                entries.append(Entry(name, views, tuple(captions)))
         return cls(entries, reader.captioner)

@@ -37,7 +37,8 @@ def find_pictures(folder: Path, pattern: str = "**/*") -> list[Path]:
         path = folder / name
         if is_picture(path) and path not in outputs(path.parent):
             found.append(path)
-            photos += not is_mask(path)
+            if not is_mask(path):
+                photos += 1
         if photos > MAX_IMAGES:
             raise ValueError(f"{folder} holds more than {MAX_IMAGES:,} images")
     if not photos:
@@ -83,9 +84,10 @@ def find_photos(folder: Path) -> dict[str, list[Photo]]:
 
 def read_photos(photos: Sequence[Photo], longest: int, segment: Segment, always: bool = False) -> list[View]:
     """The photos, shrunk so that no side exceeds `longest`. Those with no mask, or `always` all, are segmented."""
-    images, masks = [], []
+    images = []
+    masks = []
     for photo in photos:
-        view = photo.mask and read_view(photo.image, photo.mask, longest)
+        view = read_view(photo.image, photo.mask, longest) if photo.mask else None
         images.append(view.image if view else read_image(photo.image, longest))
         masks.append(view.mask if view else None)
         if (side := min(images[-1].shape[1:])) < SHORTEST_SIDE:

@@ -8,7 +8,8 @@ from scipy import ndimage
 
 from sim.data.pixels import Picture, open_picture, upright
 
-_MOST_LABELS, _HIGHEST_LABEL = 8, 100  # More levels, reaching higher, are a soft edge or compression noise.
+_MOST_LABELS = 8  # More levels, reaching above the highest label, are a soft edge or compression noise.
+_HIGHEST_LABEL = 100
 _BLACK = 16
 _FULL = 0.9
 

@@ -21,7 +21,8 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_WHITE_IS_ZERO, _SIGNED = 0, 2  # Values of TIFF's photometric interpretation and sample format.
+_WHITE_IS_ZERO = 0  # A value of TIFF's photometric interpretation.
+_SIGNED = 2  # A value of its sample format.
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def _deep_levels(image: Image.Image) -> tuple[Image.Image, int]:
         levels = levels.view(np.uint32)
     if levels.min() < 0:
         raise ValueError("it holds negative levels, so its black is unknown: save it with 8 or 16 bits")
-    white = 2 ** (bits - signed) - 1
+    white = 2 ** (bits - 1 if signed else bits) - 1
     if tags.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
         levels = white - levels
     return Image.fromarray(levels.astype(np.float32)), white

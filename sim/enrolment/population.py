@@ -65,9 +65,8 @@ class Survey:
         features = descriptor_features(self._descriptors)
         nearest = owners[(features @ features.T).fill_diagonal_(-1).argmax(1)]
         wrong = paired & (nearest != owners)
-        pairs = (
-            torch.stack([owners[wrong], nearest[wrong]], 1).sort().values.unique(dim=0).tolist() if wrong.any() else []
-        )
+        mistakes = zip(owners[wrong].tolist(), nearest[wrong].tolist(), strict=True)
+        pairs = sorted({(min(pair), max(pair)) for pair in mistakes})
         confused = "; ".join(f"{names[a]} and {names[b]}" for a, b in pairs[:5])
         share = f"{int((paired & ~wrong).sum())} of {int(paired.sum())} photos look most like their own identity"
         remark(f"Identifiable: {share}" + (f". Confused: {confused}" if pairs else ""))
@@ -84,9 +83,8 @@ def mask_source(photos: Sequence[Photo], toolkit: Toolkit) -> str:
     supplied = 0 if toolkit.blocks.always_segments else sum(photo.mask is not None for photo in photos)
     if supplied == len(photos):
         return "supplied with the data"
-    return f"automatic ({toolkit.blocks.name('segmenter')})" + (
-        f" for {len(photos) - supplied} of {len(photos)} photos" if supplied else ""
-    )
+    automatic = f"automatic ({toolkit.blocks.name('segmenter')})"
+    return f"{automatic} for {len(photos) - supplied} of {len(photos)} photos" if supplied else automatic
 
 
 def read_folder(identities: dict[str, list[Photo]], size: int, toolkit: Toolkit) -> list[Subject]:
@@ -116,7 +114,7 @@ def rendered_population(
 
     groups = [
         rendered_subjects("database", identities, views, size, seed),
-        rendered_subjects("distractor", identities * others, views, size, seed),
+        rendered_subjects("distractor", identities if others else 0, views, size, seed),
     ]
     if not toolkit.blocks.always_segments:
         return Population(groups[0], groups[1], "exact, from the renderer")

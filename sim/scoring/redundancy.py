@@ -34,20 +34,24 @@ def redundancy_bits(
     @cache
     def features(use: str, sender: int, shift: int) -> dict[str, torch.Tensor]:
         """[rounds, objects, values] at each place. Each round takes the next view of each object."""
-        found = []
+        ciphertexts = []
+        meanings = []
         for number in range(_ROUNDS):
             texts = [views[(number + shift) % len(views)] for views in groups[use]]
             sent = send_captions(codec, texts, sender, conditions.frame(use, number))
             logits = reader(sent.heard.symbols, sent.heard.error_variance, sent.key, sender, words)
-            found.append((torch.view_as_real(sent.heard.symbols).flatten(1), meaning(logits, reader.embeddings[words])))
-        return dict(zip(_PLACES, map(torch.stack, zip(*found, strict=True)), strict=True))
+            ciphertexts.append(torch.view_as_real(sent.heard.symbols).flatten(1))
+            meanings.append(meaning(logits, reader.embeddings[words]))
+        return {"ciphertext": torch.stack(ciphertexts), "decrypted": torch.stack(meanings)}
 
     results = defaultdict(list)
-    for (control, shift), place, (first, second) in product(
-        {"": 1, "_identical": 0}.items(), _PLACES, combinations(range(SENDERS), 2)
-    ):
-        fitting, scoring = ((features(use, first, 0)[place], features(use, second, shift)[place]) for use in groups)
+    for identical, place, (first, second) in product((False, True), _PLACES, combinations(range(SENDERS), 2)):
+        shift = 0 if identical else 1
+        fitting = features("fitting", first, 0)[place], features("fitting", second, shift)[place]
+        scoring = features("scoring", first, 0)[place], features("scoring", second, shift)[place]
         for metric, bits in information_bits(fitting, scoring, derive_seed(conditions.seed, first, second)).items():
-            if not (control and metric.endswith("shuffled")):
-                results[place, metric + control].append(bits)
+            if not identical:
+                results[place, metric].append(bits)
+            elif not metric.endswith("shuffled"):
+                results[place, f"{metric}_identical"].append(bits)
     return {name: torch.stack(values).mean(0) for name, values in results.items()}

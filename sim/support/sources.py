@@ -49,7 +49,8 @@ def _class_files(spec: str) -> list[Path]:
     if not module.__file__:
         return []
     source = Path(module.__file__).resolve()
-    top = source.parents[module.__name__.count(".") + (source.name == "__init__.py")]
+    depth = module.__name__.count(".")
+    top = source.parents[depth + 1 if source.name == "__init__.py" else depth]
     package = top / source.relative_to(top).parts[0]
     roots = [top, Path.cwd(), *map(Path, sys.path)]
 

@@ -79,7 +79,9 @@ def codec_sweep(
 
     def tasks() -> Iterator[tuple[int, torch.Tensor, list[_Point]]]:
         for index in order:
-            yield index, read_levels(image) if isinstance(image := images[index], Path) else image, waiting
+            image = images[index]
+            pixels = read_levels(image) if isinstance(image, Path) else image
+            yield index, pixels, waiting
 
     for count, result in enumerate(runner.map(job, tasks(), "Sending", len(order)), 1):
         for point in waiting:  # A worker that ran ahead may have measured more.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -12,7 +12,7 @@ from channels.names import key_channel
 from models.text_codec import TextCodec, TextDecoder
 from models.text_layers import SENDERS, SYMBOLS_PER_TOKEN, TOKENS
 from sim.blocks.toolkit import Toolkit
-from sim.data.database import Database
+from sim.data.database import Database, captions_in
 from sim.data.render.rendered import rendered_subjects
 from sim.data.views import Subject
 from sim.protocol.conditions import Conditions
@@ -36,6 +36,12 @@ _KEPT = (4, 8, 12, SYMBOLS_PER_TOKEN)
 def row_axes(**given: object) -> dict[str, object]:
     """Fig. 9's axes, empty where they do not apply."""
     return _AXES | given
+
+
+class _Parties(NamedTuple):
+    codec: TextCodec
+    server: Server
+    surrogates: dict[str, TextDecoder]  # Eve's, by cipher.
 
 
 @dataclass
@@ -72,7 +78,7 @@ class TextSweep:
         sweep = cls(variants, database, queries, objectives, conditions, frames)
         for objective in objectives:
             sweep.variants.bottlenecked(objective)
-        _ = sweep._parties
+        _ = sweep._parties  # Building them tunes the open Eve.
         return sweep
 
     def __getstate__(self) -> dict[str, Any]:
@@ -91,13 +97,12 @@ class TextSweep:
             "seed": link.seed,
             "runner": runner,
         }
-        keys = [
-            row_axes(
-                **{name: value for name, value in row.items() if name not in ("channel", "eve_distance_wavelengths")}
-            )
-            for row in kdr_sweep([key_channel(link.channel)], snrs_db, [link.radio.eve_distance_wavelengths], **options)  # type: ignore[arg-type]
-            if row["metric"] == "kdr"
-        ]
+        distances = [link.radio.eve_distance_wavelengths]
+        keys = []
+        for row in kdr_sweep([key_channel(link.channel)], snrs_db, distances, **options):  # type: ignore[arg-type]
+            if row["metric"] == "kdr":
+                del row["channel"], row["eve_distance_wavelengths"]
+                keys.append(row_axes(**row))
         tasks: list[tuple[str, float] | Objective] = [
             *((cipher, snr_db) for cipher in ("none", "learned") for snr_db in snrs_db),
             *self.objectives,
@@ -113,33 +118,32 @@ class TextSweep:
             return self._eavesdropping(*task)
 
     @cached_property
-    def _parties(self) -> tuple[TextCodec, Server, dict[str, TextDecoder]]:
+    def _parties(self) -> _Parties:
         variants = self.variants
         codec = variants.toolkit.networks.text_codec()
         server = paper_server(variants.toolkit, self.database, codec, variants.seed)
-        return (
-            codec,
-            server,
-            {"none": variants.open_eve_decoder(), "learned": variants.toolkit.networks.eve_text_decoder()},
-        )
+        surrogates = {"none": variants.open_eve_decoder(), "learned": variants.toolkit.networks.eve_text_decoder()}
+        return _Parties(codec, server, surrogates)
 
     def _by_sender(self) -> list[list[str]]:
-        return [[texts[n % len(texts)] for texts in self.queries] for n in range(SENDERS)]
+        return [[texts[sender % len(texts)] for texts in self.queries] for sender in range(SENDERS)]
 
     def _name(self, tally: Tally, captions: Sequence[Sequence[str]], measure: Measure) -> None:
         truth = torch.arange(len(self.queries))
-        tally.add(truth, {measure: self._parties[1].match(captions)[1].cpu() == truth})
+        _, named = self._parties.server.match(captions)
+        tally.add(truth, {measure: named.cpu() == truth})
 
     def _eavesdropping(self, cipher: str, snr_db: float) -> list[Row]:
-        (codec, _, surrogates) = self._parties
+        codec, _, surrogates = self._parties
         tally = Tally()
         for frame in range(self.frames):
             conditions = replace(self.conditions, snr_db=snr_db).frame("fig9", frame)
             read: dict[str, list[list[str]]] = {"server": [], "eve": []}
-            for n, texts in enumerate(self._by_sender()):
-                sent = send_captions(codec, texts, n, conditions, encrypted=cipher != "none")
-                read["server"].append(codec.decoder(sent.heard.symbols, sent.heard.error_variance, sent.key, n))
-                read["eve"].append(surrogates[cipher](sent.overheard.symbols, sent.overheard.error_variance, None, n))
+            for sender, texts in enumerate(self._by_sender()):
+                sent = send_captions(codec, texts, sender, conditions, encrypted=cipher != "none")
+                read["server"].append(codec.decoder(sent.heard.symbols, sent.heard.error_variance, sent.key, sender))
+                overheard = sent.overheard
+                read["eve"].append(surrogates[cipher](overheard.symbols, overheard.error_variance, None, sender))
             for party, captions in read.items():
                 self._name(tally, captions, Measure("id_accuracy", party))
         return tally.rows(**row_axes(snr_db=snr_db, cipher=cipher))
@@ -148,22 +152,23 @@ class TextSweep:
         """Redundancy, and identification against the symbols that all devices send together."""
         conditions = replace(self.conditions, snr_db=PAPER_POINT.snr_db)
         axes = row_axes(snr_db=conditions.snr_db, party="server", cipher="learned", gamma=gamma)
+        redundancy = redundancy_bits(codec, self.variants.captions, self.queries, conditions)
         rows = [
             clustered_mean(bits, range(len(bits))).row(metric, **axes | {"measured_at": place})
-            for (place, metric), bits in redundancy_bits(
-                codec, self.variants.captions, self.queries, conditions
-            ).items()
+            for (place, metric), bits in redundancy.items()
         ]
-        codec.decoder.expect([caption for entry in self.database for caption in entry.captions])
+        codec.decoder.expect(captions_in(self.database))
         written = self._by_sender()
         tally = Tally()
         for frame in range(self.frames):
             economy = conditions.frame("economy", frame)
-            sent = [send_captions(codec, texts, n, economy) for n, texts in enumerate(written)]
+            sent = [send_captions(codec, texts, sender, economy) for sender, texts in enumerate(written)]
             for kept in _KEPT:
-                heard = [(punctured(one.heard, kept), one.key) for one in sent]
-                read = [codec.decoder(one.symbols, one.error_variance, key, n) for n, (one, key) in enumerate(heard)]
+                read = []
+                for sender, one in enumerate(sent):
+                    heard = punctured(one.heard, kept)
+                    read.append(codec.decoder(heard.symbols, heard.error_variance, one.key, sender))
                 self._name(tally, read, Measure("id_accuracy", "server", variant=f"@symbols={SENDERS * TOKENS * kept}"))
-            whole = torch.tensor([ours == theirs for ours, theirs in zip(chain(*read), chain(*written), strict=True)])
+            whole = torch.tensor([got == text for got, text in zip(chain(*read), chain(*written), strict=True)])
             tally.add(torch.arange(len(whole)) % len(self.queries), {Measure("caption_accuracy", "server"): whole})
         return rows + tally.rows(**axes)

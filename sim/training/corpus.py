@@ -29,6 +29,10 @@ class Messages:
     air: Air
     server_key: torch.Tensor
 
+    def key_for(self, reader: TokenReader) -> torch.Tensor | None:
+        """The server's boolean keys [count, bits]. A reader with no decryptor is given none."""
+        return None if reader.decryptor is None else self.server_key
+
 
 def modulated(
     encoder: TextEncoder,
@@ -63,10 +67,12 @@ class Corpus:
         # Rare tokens (the nouns and colours) are swapped most. Low ids, which T5 gives to common words, replace them.
         # In every fourth sentence all are swapped.
         rarity = (1 - 4 * captions.flatten().bincount(minlength=vocabulary) / len(captions)).clamp(min=0.15)
-        share = 0.8 * torch.rand(len(ids), 1, generator=rng) ** 2 + 9.0 * (torch.arange(len(ids))[:, None] % 4 == 0)
+        share = 0.8 * torch.rand(len(ids), 1, generator=rng) ** 2
+        share[::4] = torch.inf
         swapped = (torch.rand(ids.shape, generator=rng) < share * rarity[ids]) & (ids > encoder.tokenizer.eos_token_id)
         commonness = (torch.arange(vocabulary) + 3000.0).reciprocal()
-        commonness[encoder.tokenizer.all_special_ids] = commonness[len(encoder.tokenizer) :] = 0
+        commonness[encoder.tokenizer.all_special_ids] = 0
+        commonness[len(encoder.tokenizer) :] = 0
         ids[swapped] = commonness.multinomial(ids.numel(), replacement=True, generator=rng).view_as(ids)[swapped]
 
         self.ids = ids.to(device)
@@ -92,8 +98,8 @@ class Corpus:
         return F.cross_entropy(logits.flatten(0, -2), position[: ids.numel()])
 
     def reading_loss(self, reader: TokenReader, heard: Reception, sent: Messages) -> torch.Tensor:
-        """A reader with no decryptor is given no key."""
-        key = None if reader.decryptor is None else sent.server_key
+        """The `cross_entropy` of what `reader` makes of `heard`, in nats for each token."""
+        key = sent.key_for(reader)
         return self.cross_entropy(
             lambda candidates: reader(heard.symbols, heard.error_variance, key, sent.senders, candidates), sent.ids
         )

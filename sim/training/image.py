@@ -25,7 +25,10 @@ _BRANCH = Schedule(5_000, 1.2e-3, decay_share=1.0)
 _EVE = Schedule(5_500, 1.2e-3, decay_share=1.0)
 _EVE_ADAPTING = Schedule(300, 3e-5, decay_share=1.0)
 _DETECTOR = Schedule(1_000, 3e-3)
-_NATURAL, _RENDERED, _MASKED = 12, 4, 4  # Pictures in a batch; the masked ones are among the others.
+# Pictures in a batch. The masked ones are among the others.
+_NATURAL = 12
+_RENDERED = 4
+_MASKED = 4
 _NATURAL_POOL = 1500
 
 
@@ -36,7 +39,9 @@ class _Pictures:
         self._job = job
         self._natural = natural_images("public", job.sized(_NATURAL_POOL), job.seed).to(job.device)
         views = [view for split in splits for subject in job.subjects(split) for view in subject.views]
-        self._renders, self._masks = (stack.to(job.device) for stack in stack_views(views))
+        renders, masks = stack_views(views)
+        self._renders = renders.to(job.device)
+        self._masks = masks.to(job.device)
 
     def _crops(self, count: int, size: int) -> torch.Tensor:
         device = self._job.device
@@ -49,11 +54,14 @@ class _Pictures:
 
     def batch(self, masked: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Pictures as they are sent, and the masks of what was cut from them: exact, or with a margin."""
-        natural, rendered, masked, whole = map(self._job.batch, (_NATURAL, _RENDERED, masked, 1))
+        natural = self._job.batch(_NATURAL)
+        rendered = self._job.batch(_RENDERED)
         chosen = torch.randint(len(self._renders), (rendered + natural,), device=self._job.device)
         images = torch.cat([self._renders[chosen[:rendered]], self._crops(natural, self._renders.shape[-1])])
         masks = self._masks[chosen]
-        masks[:whole] = masks[whole + masked :] = False
+        first_masked = self._job.batch(1)  # The renders before it go whole.
+        masks[:first_masked] = False
+        masks[first_masked + self._job.batch(masked) :] = False
         masks[::2] = dilate(masks[::2], 1)
         images = cut_out(images, masks) if masked else images
         return (images.flip(-1), masks.flip(-1)) if torch.rand(()) < 0.5 else (images, masks)
@@ -72,7 +80,7 @@ def _fit(job: Job, codec: DeepJscc, trained: nn.Module, pictures: _Pictures, sch
 
     def loss(seed: int) -> torch.Tensor:
         images, _ = pictures.batch(masked)
-        error = F.mse_loss(_transmit(codec, images, seed, trained is codec), images)  # Eq. 34.
+        error = F.mse_loss(_transmit(codec, images, seed, encoder_learns=trained is codec), images)  # Eq. 34.
         return error.log()  # The log weighs every SNR alike.
 
     job.fit(trained, loss, schedule)
@@ -118,7 +126,7 @@ def _fit_detector(job: Job, codec: DeepJscc, pictures: _Pictures) -> nn.Module:
     def loss(seed: int) -> torch.Tensor:
         images, masks = pictures.batch(masked=8)
         with torch.no_grad():
-            received = _transmit(codec, images, seed, False)
+            received = _transmit(codec, images, seed, encoder_learns=False)
         with autocast(job.device):
             return F.binary_cross_entropy_with_logits(detector(received), masks.float())
 

@@ -22,9 +22,8 @@ def _like_a_render(subject: Subject) -> Subject:
         raise ValueError(
             f"training needs two photos with an object in them of each identity, but {subject.name} has {len(views)}"
         )
-    return Subject(
-        subject.name, tuple(views[min(n, len(views) - 1) if n < 4 else n % len(views)] for n in range(_VIEWS))
-    )
+    order = [min(place, len(views) - 1) if place <= 3 else place % len(views) for place in range(_VIEWS)]
+    return Subject(subject.name, tuple(views[index] for index in order))
 
 
 def training_photos(folder: Path, toolkit: Toolkit, seed: int) -> tuple[dict[Split, list[Subject]], str]:
@@ -35,12 +34,12 @@ def training_photos(folder: Path, toolkit: Toolkit, seed: int) -> tuple[dict[Spl
         raise ValueError(f"{folder} holds {len(found)} identities, but training needs at least {_FEWEST}")
     subjects = read_folder({name: photos[:_VIEWS] for name, photos in found.items()}, _SIDE, toolkit)
     subjects = [_like_a_render(subjects[index]) for index in numpy_stream(seed, "splits").permutation(len(subjects))]
-    calibration, eve = max(2, len(subjects) // 10), max(1, len(subjects) // 10)
+    calibration = max(2, len(subjects) // 10)
+    eve = max(1, len(subjects) // 10)
     splits: dict[Split, list[Subject]] = {
         "calibration": subjects[:calibration],
         "eve": subjects[calibration : calibration + eve],
         "public": subjects[calibration + eve :],
     }
-    return splits, fingerprint(
-        *(tensor for one in subjects for view in one.views for tensor in (view.image, view.mask))
-    )
+    views = [view for subject in subjects for view in subject.views]
+    return splits, fingerprint(*(tensor for view in views for tensor in (view.image, view.mask)))

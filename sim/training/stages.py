@@ -62,7 +62,8 @@ def with_needs(wanted: Sequence[str]) -> list[str]:
             raise ValueError(f"unknown stage {name!r}: choose from {', '.join(STAGES)}")
     chosen = set(wanted or STAGES)
     for name in reversed(STAGES):
-        chosen.update(FILES[need] for need in STAGES[name].needs if name in chosen)
+        if name in chosen:
+            chosen.update(FILES[need] for need in STAGES[name].needs)
     return [name for name in STAGES if name in chosen]
 
 
@@ -95,6 +96,20 @@ def _write(store: WeightStore, modules: Mapping[str, nn.Module], origin: dict[st
     _write_manifest(store, entries, private)
 
 
+def _refuse_to_replace(store: WeightStore, commands: Mapping[str, str]) -> None:
+    """Refuse a folder with a stranger's weights, or with weights of these stages that another command made."""
+    if not (store.folder / MANIFEST).exists():
+        for path in map(store.path, FILES):
+            if path.exists():
+                raise ValueError(f"{path} is not from an earlier run, so it is not replaced: choose another --out")
+        return
+    for file, entry in store.entries().items():
+        if FILES.get(file) in commands and entry["command"] != commands[FILES[file]]:
+            raise ValueError(
+                f"{store.path(file)} was made with other settings: choose another --out, or add --overwrite"
+            )
+
+
 def train(
     out: Path,
     stages: Sequence[str],
@@ -113,26 +128,21 @@ def train(
     commands = {
         name: f"{launcher} -m sim train --stage {name} {recipe.flags()} {further_flags}".strip() for name in names
     }
-    if not (out / MANIFEST).exists() and (found := next(filter(Path.exists, map(store.path, FILES)), None)):
-        raise ValueError(f"{found} is not from an earlier run, so it is not replaced: choose another --out")
-    for file, entry in (store.entries() if (out / MANIFEST).exists() else {}).items():
-        if FILES.get(file) in (stages or STAGES) and entry["command"] != commands[FILES[file]] and not overwrite:
-            raise ValueError(
-                f"{store.path(file)} was made with other settings: choose another --out, or add --overwrite"
-            )
+    asked = list(stages or STAGES)
+    _refuse_to_replace(store, {} if overwrite else {name: commands[name] for name in asked})
     for name in names:
         stage = STAGES[name]
         command = commands[name]
         needs = {need: store.sha256(need) for need in stage.needs}
         files = stage.makes or (name,)
-        if all(_is_current(store, file, needs, command if name in (stages or STAGES) else None) for file in files):
+        if all(_is_current(store, file, needs, command if name in asked else None) for file in files):
             processes.print(f"{name}: up to date")
             continue
         seed_torch(derive_seed(recipe.seed, "initial weights", name))
         module = stage.train(Job(name, fingerprint(command, needs), store, captioner, device, recipe, photos))
         processes.wait_for_everyone()
         if processes.is_main_process:
-            modules = {file: module.get_submodule(file if stage.makes else "") for file in files}
+            modules = {file: module.get_submodule(file) for file in stage.makes} if stage.makes else {name: module}
             pretrained = {model: revision(model) for model in (TEXT_MODEL, SENTENCE_MODEL)}
             origin = {"command": command, "seed": recipe.seed, "needs": needs, "revisions": pretrained}
             _write(store, modules, origin, private=photos is not None)

@@ -53,7 +53,7 @@ def adversarial_loss(
         server = corpus.reading_loss(reader, impair(sent.air.data.send(sent.symbols, snr_db)), sent)
         eve = corpus.reading_loss(adversary, sent.air.data.overhear(intercepted, snr_db), sent)
         # The adversary descends its loss. The encoder ascends it, but only until the adversary learns nothing.
-        ascent = float(eve.item() < corpus.no_signal_loss)
+        ascent = 1.0 if eve.item() < corpus.no_signal_loss else 0.0
         intercepted.register_hook(lambda gradient: -ascent * gradient)
         terms = bottleneck(codec, derive_seed(seed, "episode"))
         total = server + eve + objective.bottleneck(terms) + objective.fitting(terms)
@@ -79,7 +79,7 @@ def _fit_writer(job: Job, decoder: TextDecoder, corpus: Corpus) -> None:
 
     def loss(seed: int) -> torch.Tensor:
         heard, sent = _listen(corpus, job.batch(_WRITER_BATCH), seed)
-        key = None if decoder.reader.decryptor is None else sent.server_key
+        key = sent.key_for(decoder.reader)
         t5 = decoder.t5
         words = sent.ids != decoder.tokenizer.pad_token_id
         with autocast(job.device):
@@ -98,7 +98,7 @@ def train_text_codec(job: Job) -> nn.Module:
     reader = codec.decoder.reader
     adversary = TokenReader(reader.embeddings, key_bits=0).to(job.device)
     count = job.batch(_READER_BATCH)
-    identifier = job.store.load("identifier", Identifier()).to(job.device)
+    identifier = job.load("identifier", Identifier())
     bottleneck = Bottleneck(codec, identifier, job.captions("public")).to(job.device)
     for party in (reader, adversary):
         party.log_prior.copy_(corpus.prior.log())
@@ -126,6 +126,6 @@ def train_eve_text_decoder(job: Job) -> nn.Module:
 def adapt_eve_text_decoder(job: Job) -> nn.Module:
     """The joint stage has moved the encoder, so Eve follows it."""
     corpus = _corpus(job, job.store.load("text_codec", TextCodec(RAW_KEY_BITS)).encoder, "public", "eve")
-    decoder = job.store.load("staged_eve_text_decoder", TextDecoder(key_bits=0)).to(job.device)
+    decoder = job.load("staged_eve_text_decoder", TextDecoder(key_bits=0))
     job.fit(decoder.reader, listening_loss(decoder.reader, corpus, job.batch(_READER_BATCH)), _EVE_ADAPTING)
     return decoder

@@ -15,7 +15,8 @@ from sim.sweeps.kdr import PARTIES, disagreements, kdr_sweep
 
 _SNRS_DB = (-10.0, -5.0, 0.0, 5.0, 10.0, 15.0, 20.0, 25.0, 30.0)
 _OUR_PROBES = 16_384
-_STOCK_BATCHES, _STOCK_BATCH = 8, {"cpu": 64, "cuda": 2048}
+_STOCK_BATCHES = 8
+_STOCK_BATCH = {"cpu": 64, "cuda": 2048}
 
 _Curves = dict[tuple[float, str], Estimate]
 
@@ -40,7 +41,8 @@ def _stock(prober: StockProber, snrs_db: Sequence[float], batch: int, seed: int)
 
 def prepare(seed: int, device: torch.device, snrs_db: Sequence[float] = _SNRS_DB) -> Contest:
     device = sionna_device(device)
-    prober, batch = StockProber(Radio(), device), _STOCK_BATCH[device.type]
+    prober = StockProber(Radio(), device)
+    batch = _STOCK_BATCH[device.type]
     prober.probe(batch, 0.0, seed)
     _ours([0.0], batch, seed, device)
     return Contest(

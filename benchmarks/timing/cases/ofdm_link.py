@@ -45,7 +45,7 @@ def prepare(seed: int, device: torch.device) -> Contest:
 
     for send in (ours, stock.send):
         _train(send, sent, 2, seed)
-    first, second = (
-        Side(partial(_train, send, sent, _STEPS, seed), _STEPS * sent.numel()) for send in (ours, stock.send)
-    )
-    return Contest(first, second, "symbols")
+    symbols = _STEPS * sent.numel()
+    our_side = Side(partial(_train, ours, sent, _STEPS, seed), symbols)
+    stock_side = Side(partial(_train, stock.send, sent, _STEPS, seed), symbols)
+    return Contest(our_side, stock_side, "symbols")

@@ -1,5 +1,6 @@
 """Generated pictures with the statistics of photographs: textured "dead leaves" of every size."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -77,6 +78,6 @@ def natural_images(owner: str, count: int, seed: int) -> torch.Tensor:
         GENERATED.tensors(
             "natural", fingerprint(NATURAL_VERSION, owner, part, seed), partial(_generate, owner, part, seed)
         )
-        for part in track(range(-(-count // _PER_FILE)), "Generating pictures")
+        for part in track(range(math.ceil(count / _PER_FILE)), "Generating pictures")
     ]
     return torch.cat([part["images"] for part in parts])[:count]

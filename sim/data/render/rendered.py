@@ -22,7 +22,7 @@ def pose(split: Split, index: int, view: int, seed: int) -> np.ndarray:
     """The unit vector from the object to the camera. Queries lie midway between the references' azimuths."""
     start_deg = numpy_stream(seed, "pose", split, index).uniform(0, 360)
     rng = numpy_stream(seed, "pose", split, index, view)
-    slot_deg = 120 * view + 60 * (view >= REFERENCES_PER_IDENTITY)
+    slot_deg = 120 * view if view < REFERENCES_PER_IDENTITY else 120 * view + 60
     return direction(start_deg + slot_deg + rng.uniform(-15, 15), rng.uniform(12, 35))
 
 

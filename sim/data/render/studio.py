@@ -25,7 +25,8 @@ def direction(azimuth_deg: float, elevation_deg: float) -> np.ndarray:
 
 
 def _bitmap(texture: np.ndarray) -> dict[str, Any]:
-    linear = np.broadcast_to(texture**GAMMA, (max(2, len(texture)),) * 2 + (3,)).astype(np.float32)
+    side = max(2, len(texture))
+    linear = np.broadcast_to(texture**GAMMA, (side, side, 3)).astype(np.float32)
     return {"type": "bitmap", "bitmap": mi.Bitmap(linear), "raw": True}
 
 

@@ -53,6 +53,7 @@ def backdrop(rng: Generator) -> np.ndarray:
     cells = rng.integers(5, 14)
     row, column = np.indices((_SIZE, _SIZE)) * cells // _SIZE
     tone = rng.standard_normal((cells, cells))
-    relief = (np.zeros(row.shape), tone[0, column], tone[row, column], 2.0 * ((row + column) % 2) - 1)[rng.integers(4)]
+    reliefs = (np.zeros(row.shape), tone[0, column], tone[row, column], 2.0 * ((row + column) % 2) - 1)
+    relief = reliefs[rng.integers(len(reliefs))]
     shade = rng.uniform(0.04, 0.12) * relief + rng.uniform(0.02, 0.1) * pink_noise(rng, _SIZE, rng.uniform(0.9, 1.6))
     return np.clip(colour * (1 + shade[..., None]), 0, 1)

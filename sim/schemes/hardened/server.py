@@ -28,24 +28,23 @@ class Server:
         self, heard: Sequence[Reception], rings: Sequence[Sequence[Keyring]], keyed: Sequence[torch.Tensor]
     ) -> list[Verdict]:
         """The verdict on the first device's reports, on the first two's, and so on up to all."""
-        reports = [
-            [
-                Report.unpack(content) if content and has_key else NO_REPORT
-                for content, has_key in zip(open_sealed(one, ring, "report", self.sealer), agreed, strict=True)
-            ]
-            for one, ring, agreed in zip(heard, rings, keyed, strict=True)
-        ]
+        reports = [self._open(*sender) for sender in zip(heard, rings, keyed, strict=True)]
         features = report_features([report for row in reports for report in row], self.identifier)
-        each = self.gallery.scores(features).unflatten(0, (len(reports), -1))
+        scores = self.gallery.scores(features).unflatten(0, (len(reports), -1))
         has_key = torch.stack(list(keyed))
-        return [self._verdict(reports[:n], each[:n], has_key[:n]) for n in range(1, len(reports) + 1)]
+        return [self._verdict(reports[:n], scores[:n], has_key[:n]) for n in range(1, len(reports) + 1)]
 
-    def _verdict(self, reports: Sequence[Sequence[Report]], each: torch.Tensor, keyed: torch.Tensor) -> Verdict:
+    def _open(self, heard: Reception, rings: Sequence[Keyring], keyed: torch.Tensor) -> list[Report]:
+        """One device's report of each scene. One that is damaged, or under no agreed key, counts as none."""
+        contents = zip(open_sealed(heard, rings, "report", self.sealer), keyed, strict=True)
+        return [Report.unpack(content) if content and has_key else NO_REPORT for content, has_key in contents]
+
+    def _verdict(self, reports: Sequence[Sequence[Report]], scores: torch.Tensor, keyed: torch.Tensor) -> Verdict:
         """Eq. 22 over the reports that arrived. `clear` needs every device's report, and no match in any of them."""
         usable = torch.tensor([[report.found for report in row] for row in reports])
-        score, identities = ((each * usable[..., None]).sum(0) / usable.sum(0).clamp(min=1)[:, None]).max(1)
+        score, identities = ((scores * usable[..., None]).sum(0) / usable.sum(0).clamp(min=1)[:, None]).max(1)
         decisions = torch.full_like(identities, UNCERTAIN)
-        decisions[usable.all(0) & (each.amax(0) < self.gallery.clear_below).all(1)] = CLEAR
+        decisions[usable.all(0) & (scores.amax(0) < self.gallery.clear_below).all(1)] = CLEAR
         decisions[usable.any(0) & (score >= self.gallery.protect_from[identities])] = PROTECT
         captions = [[report.caption for report in row] for row in reports]
         return Verdict(captions, torch.where(usable.any(0), identities, NOBODY), score, decisions, keyed)

@@ -50,15 +50,15 @@ def public_thresholds(codec: TextCodec, identifier: Identifier, captions: Captio
     views = range(len(captions[0]))
     by_snr = []
     for references, queries in _rehearse(codec, identifier, captions, seed):
-        scores = [
-            torch.cat([
-                match_scores(queries[:, seen], references[:, enrolled]).amax(1)
-                for enrolled in combinations(views, REFERENCES_PER_IDENTITY)
-                for seen in combinations([view for view in views if view not in enrolled], devices)
-            ])
-            for devices in Threshold.DEVICES
-        ]  # fmt: skip
-        by_snr.append([best.min() - _MARGIN * best.std() for best in scores])
+        lowest = []
+        for devices in Threshold.DEVICES:
+            scores = []
+            for enrolled in combinations(views, REFERENCES_PER_IDENTITY):
+                for seen in combinations([view for view in views if view not in enrolled], devices):
+                    scores.append(match_scores(queries[:, seen], references[:, enrolled]).amax(1))
+            best = torch.cat(scores)
+            lowest.append(best.min() - _MARGIN * best.std())
+        by_snr.append(lowest)
     return _table(by_snr)
 
 
@@ -68,8 +68,14 @@ def database_thresholds(codec: TextCodec, identifier: Identifier, captions: Capt
     views = range(len(captions[0]))
     by_snr = []
     for references, queries in _rehearse(codec, identifier, captions, seed):
-        others = ([other for other in views if other != view] or [view] for view in views)
-        alone = torch.stack([match_scores(queries[:, [view]], references[:, rest]) for view, rest in enumerate(others)])
-        scenes = (combinations(views, min(devices, len(views))) for devices in Threshold.DEVICES)
-        by_snr.append([torch.cat([alone[list(seen)].mean(0).amax(1) for seen in choices]).min() for choices in scenes])
+        by_view = []
+        for view in views:
+            others = [other for other in views if other != view] or [view]  # A lone reference meets itself.
+            by_view.append(match_scores(queries[:, [view]], references[:, others]))
+        scores = torch.stack(by_view)
+        lowest = []
+        for devices in Threshold.DEVICES:
+            scenes = combinations(views, min(devices, len(views)))
+            lowest.append(torch.cat([scores[list(seen)].mean(0).amax(1) for seen in scenes]).min())
+        by_snr.append(lowest)
     return _table(by_snr)

@@ -62,7 +62,8 @@ class _Cluster:
     def start(self, job: Any, task: Any) -> Callable[[], bytes]:
         if job is not self._job:
             # As the result of a task, unlike scattered data, the parcel outlives every worker that holds it.
-            self._job, self._parcel = job, self._client.submit(_Parcel, _pickled((job, plugins.loaded)), pure=False)
+            self._parcel = self._client.submit(_Parcel, _pickled((job, plugins.loaded)), pure=False)
+            self._job = job
         return self._client.submit(_work, self._parcel, _pickled(task), pure=False).result
 
 
