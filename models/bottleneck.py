@@ -47,7 +47,7 @@ class Conditional(nn.Module):
         return -self(u, v).diagonal().mean()
 
     def information(self, u: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
-        """Each pair's term of vCLUB (eq. 28). The pairs must come from different objects."""
+        """Each pair's term [count] of vCLUB (eq. 28) in nats. The pairs must come from different objects."""
         table = self(u, v)
         return table.diagonal() - (table.sum(1) - table.diagonal()) / (len(u) - 1)
 
@@ -62,11 +62,12 @@ class Critic(nn.Module):
         self.sharpness = nn.Parameter(torch.zeros(()))
 
     def information(self, u: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
-        """Each pair's term of the bound."""
+        """Each pair's term [count] of the bound in nats, from matching rows of `u` and `v` [count, width]."""
         table = -torch.cdist(self.first(u), self.second(v)).square() * self.sharpness
         return table.log_softmax(1).diagonal() + math.log(len(u))
 
     def loss(self, u: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+        """The negative of the bound in nats, as a scalar, from matching rows of `u` and `v` [count, width]."""
         return -self.information(u, v).mean()
 
 
@@ -95,4 +96,5 @@ class Whitener(nn.Module):
         self.basis = nn.Buffer(directions[:width].T / scale)
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
+        """Values [..., values] as [..., width], centred and whitened."""
         return (values - self.centre) @ self.basis

@@ -14,10 +14,16 @@ from models.precision import fast_dtype
 
 
 class Captioner(Protocol):
-    """Turns pictures into sentences. The `repr` of ours keys the caption cache, so it must show every setting."""
+    """Turns pictures into sentences, at a device and at enrolment. A class of yours is built with no arguments.
+
+    The `repr` of ours keys the caption cache, so it must show every setting.
+    """
 
     def caption(self, images: Sequence[torch.Tensor]) -> list[str]:
-        """One sentence for each image [3, height, width] in [0, 1]."""
+        """A list of one sentence for each image.
+
+        Each image is float RGB [3, height, width] in [0, 1], on the CPU. Their sizes may differ.
+        """
 
 
 def _load(model: str, device: str, **processor_options: Any) -> tuple[Any, Any]:
@@ -51,6 +57,7 @@ class VlmCaptioner:
 
     @torch.inference_mode()
     def caption(self, images: Sequence[torch.Tensor]) -> list[str]:
+        """The answer to `prompt` for each image [3, height, width] in [0, 1], in at most `max_tokens` tokens."""
         processor, network = self._loaded
         question = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": self.prompt}]}]
         inputs = processor(
@@ -78,6 +85,7 @@ class BlipCaptioner:
 
     @torch.inference_mode()
     def caption(self, images: Sequence[torch.Tensor]) -> list[str]:
+        """One sentence for each image [3, height, width] in [0, 1], in at most `max_tokens` tokens."""
         processor, network = self._loaded
         inputs = processor(images=[_picture(image) for image in images], return_tensors="pt").to(self.device)
         return _sentences(processor, network.generate(**inputs, max_new_tokens=self.max_tokens, do_sample=False))

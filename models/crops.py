@@ -18,13 +18,17 @@ def grown(masks: torch.Tensor, pixels: int) -> torch.Tensor:
 
 
 def dilate(masks: torch.Tensor, pixels: int) -> torch.Tensor:
-    """Boolean masks [count, height, width], grown by `pixels` on every side."""
+    """Boolean masks [count, height, width], grown by `pixels` on every side.
+
+    >>> dilate(torch.tensor([[[False, False, True, False, False]]]), 1).int().tolist()
+    [[[0, 1, 1, 1, 0]]]
+    """
     return grown(masks[:, None].float(), pixels)[:, 0] > 0
 
 
 @dataclass(frozen=True)
 class Window:
-    """A square in an image. It may reach past the edges."""
+    """A square in an image, measured in pixels. It may reach past the edges."""
 
     top: int
     left: int
@@ -32,7 +36,15 @@ class Window:
 
     @classmethod
     def around(cls, mask: torch.Tensor, margin: float = 0.04) -> "Window":
-        """The square centred on a mask [height, width], or on the whole image if the mask is empty."""
+        """The square centred on a boolean mask [height, width], or on the whole image if the mask is empty.
+
+        On each side it leaves `margin`, a share of the object's longer side, and two pixels more.
+
+        >>> mask = torch.zeros(32, 32, dtype=torch.bool)
+        >>> mask[10:20, 12:16] = True
+        >>> Window.around(mask, margin=0)
+        Window(top=8, left=7, side=14)
+        """
         if not mask.any():
             mask = ~mask
         top, bottom = mask.any(1).nonzero()[[0, -1], 0].tolist()

@@ -76,7 +76,7 @@ class Denoiser(nn.Module):
         )
 
     def forward(self, noisy: torch.Tensor, timesteps: torch.Tensor, guidance: Guidance) -> torch.Tensor:
-        """The estimate of the clean picture."""
+        """The estimate of the clean picture from the `noisy` one, both [count, 3, CANVAS, CANVAS] in about [-1, 1]."""
         likenesses = guidance.likenesses
         around = guidance.background * (1 - guidance.hole)
         layers = torch.cat([noisy, around, guidance.mask, guidance.hole, likenesses.flatten(1, 2)], 1)

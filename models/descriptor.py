@@ -72,7 +72,7 @@ class Describer:
 
 
 def descriptor_features(descriptors: Sequence[bytes]) -> torch.Tensor:
-    """Unit vectors, whose products say how alike two objects look."""
+    """Unit vectors [count, sum(CUE_WIDTHS)], whose products say how alike two objects look."""
     raw = np.frombuffer(b"".join(descriptors), np.uint8).reshape(-1, DESCRIPTOR_BYTES)
     signs, colours, packed = np.split(raw, [_SIGN_BYTES, _SIGN_BYTES + _COLOUR_BYTES], 1)
     fullest = packed.copy().view("<u2")

@@ -49,6 +49,10 @@ def match_scores(queries: torch.Tensor, references: torch.Tensor) -> torch.Tenso
     """Eqs. 21-22: for each identity, the mean over devices of the best cosine among its references.
 
     `queries` is [scenes, devices, width] and `references` [identities, views, width]; the result [scenes, identities].
+
+    >>> references = torch.tensor([[[1.0, 0.0]], [[0.0, 1.0]]])
+    >>> match_scores(torch.tensor([[[0.0, 1.0]]]), references).tolist()
+    [[0.0, 1.0]]
     """
     return torch.einsum("snd,imd->sinm", queries, references).amax(-1).mean(-1)
 
@@ -74,6 +78,6 @@ class Threshold(nn.Module):
         self.table = nn.Buffer(torch.zeros(len(self.DEVICES), len(self.SNRS_DB)))
 
     def forward(self, devices: int, snrs_db: torch.Tensor) -> torch.Tensor:
-        """One threshold for each scene's SNR. More than three devices are treated as three."""
+        """A threshold [scenes] for each of `snrs_db` [scenes]. More than three `devices` are treated as three."""
         row = self.table[min(devices, len(self.table)) - 1]
         return torch.as_tensor(np.interp(snrs_db.cpu().numpy(), self.SNRS_DB, row.cpu().numpy())).to(snrs_db)

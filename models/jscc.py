@@ -22,13 +22,20 @@ _REACH_PATCHES = 6  # Neither half looks further.
 
 
 class ImageCodec(Protocol):
-    """Images to channel symbols and back."""
+    """Images to channel symbols and back. A class of yours is built with no arguments, once for each party."""
 
     def encode(self, images: torch.Tensor) -> torch.Tensor:
-        """Images [count, 3, height, width] in [0, 1] as complex symbols [count, n], each message at unit power."""
+        """Float RGB images [count, 3, height, width] in [0, 1], as complex symbols [count, n].
+
+        Each row is one message, and the mean of its |symbol|^2 must be 1. You choose n, which may depend on the size.
+        """
 
     def decode(self, symbols: torch.Tensor, error_variance: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:
-        """Images of this (height, width) from equalized symbols and their error variances."""
+        """Images [count, 3, height, width] in [0, 1], where `size` is (height, width) in pixels.
+
+        `symbols` is complex [count, n]: the receiver's LMMSE estimates, which shrink towards zero as the SNR falls.
+        `error_variance` is real [count, n]: the mean squared error of each, from 0 (certain) to 1 (nothing heard).
+        """
 
 
 class _Block(nn.Module):
@@ -103,7 +110,11 @@ class ImageDecoder(nn.Module):
 
 
 class DeepJscc(nn.Module):
-    """Both halves, as an `ImageCodec`."""
+    """Both halves, as an `ImageCodec`. It sends one symbol for every 48 colour values.
+
+    >>> DeepJscc().encode(torch.rand(2, 3, 32, 48)).shape
+    torch.Size([2, 96])
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -111,7 +122,9 @@ class DeepJscc(nn.Module):
         self.decoder = ImageDecoder()
 
     def encode(self, images: torch.Tensor) -> torch.Tensor:
+        """Images [count, 3, height, width] in [0, 1] as unit-power symbols [count, patches * SYMBOLS_PER_PATCH]."""
         return self.encoder(images)
 
     def decode(self, symbols: torch.Tensor, error_variance: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:
+        """Images [count, 3, *size] from complex `symbols` and their real `error_variance`, both [count, n]."""
         return self.decoder(symbols, error_variance, size)

@@ -124,6 +124,7 @@ class LatentRecoverer:
         identities: torch.Tensor | None,
         generator: torch.Generator,
     ) -> torch.Tensor:
+        """See `Recoverer.recover`. An identity enters as its rare word at the head of the caption."""
         holes = dilate(masks, FRINGE_PIXELS)[:, None]
         texts = self._model.read(captions, identities)
         parts = zip(images.split(_BATCH), holes.split(_BATCH), texts.split(_BATCH), strict=True)

@@ -14,7 +14,10 @@ Likenesses = Callable[[int], torch.Tensor]  # From an identity's number to [view
 
 
 def closeup(image: torch.Tensor, mask: torch.Tensor, side: int = CANVAS) -> torch.Tensor:
-    """The square around an object: [4, CANVAS, CANVAS], its colours in [0, 1] and its coverage."""
+    """The square around an object, as RGBA [4, side, side] in [0, 1]. The background stays; alpha is the mask.
+
+    `image` is [3, height, width] and `mask` boolean [height, width].
+    """
     return Window.around(mask).cut(torch.cat([image, mask[None]]), side)
 
 

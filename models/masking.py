@@ -13,24 +13,42 @@ FILL = (1.0, 0.0, 1.0)  # Magenta: rare in scenes, so the hole can be found on d
 
 
 class Segmenter(Protocol):
-    """Finds the foreground object."""
+    """Finds the foreground object, which a device may have to cut out. A class of yours is built with no arguments."""
 
     def segment(self, images: torch.Tensor) -> torch.Tensor:
-        """Boolean masks [count, height, width] for images [count, 3, height, width]."""
+        """Boolean masks [count, height, width], true on the object, for float RGB images [count, 3, height, width].
+
+        The images lie in [0, 1]. A mask that is false everywhere means that no object was found.
+        """
 
 
 def cut_out(images: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-    """Images [count, 3, height, width] with every masked pixel replaced by `FILL`."""
+    """Images [count, 3, height, width] with `FILL` wherever the boolean `masks` [count, height, width] are true.
+
+    >>> cut_out(torch.zeros(1, 3, 1, 2), torch.tensor([[[True, False]]]))[0, :, 0].T.tolist()
+    [[1.0, 0.0, 1.0], [0.0, 0.0, 0.0]]
+    """
     return torch.where(masks[:, None], images.new_tensor(FILL)[:, None, None], images)
 
 
 def with_margin(masks: torch.Tensor) -> torch.Tensor:
-    """Masks grown by one pixel in every 128 of the longer side, so that no fringe of the object stays behind."""
+    """Boolean masks [count, height, width], grown so that no fringe of the object stays behind.
+
+    The margin is one pixel in every 128 of the longer side.
+    """
     return dilate(masks, math.ceil(max(masks.shape[1:]) / 128))
 
 
 def boxed(masks: torch.Tensor) -> torch.Tensor:
-    """The box around each mask and its margin, snapped outwards to a grid of eight cells along the longer side."""
+    """The box around each boolean mask [count, height, width] and its margin, as a mask of the same shape.
+
+    It is snapped outwards to a grid of eight cells along the longer side.
+
+    >>> masks = torch.zeros(1, 64, 64, dtype=torch.bool)
+    >>> masks[0, 20, 20] = True
+    >>> int(boxed(masks).sum())
+    64
+    """
     masks = with_margin(masks)
     cell = math.ceil(max(masks.shape[1:]) / 8)
 
@@ -60,7 +78,7 @@ class HoleDetector(nn.Module):
         self.colour = nn.Conv2d(3, 1, 3, padding=1)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        """The log-odds [count, height, width] that each pixel was cut out."""
+        """The log-odds [count, height, width] that each pixel was cut from images [count, 3, height, width]."""
         height, width = images.shape[-2:]
         padded = F.pad(4 * images - 2, (0, -width % 4, 0, -height % 4), mode="replicate")
         padded = padded.contiguous(memory_format=torch.channels_last)

@@ -64,8 +64,10 @@ class Optimizer:
             parameter.grad = None
 
     def state_dict(self) -> list[dict[str, Any]]:
+        """The states of Muon and of AdamW, for a checkpoint."""
         return [optimizer.state_dict() for optimizer in self._optimizers]
 
     def load_state_dict(self, states: list[dict[str, Any]]) -> None:
+        """Resume from the result of `state_dict`."""
         for optimizer, state in zip(self._optimizers, states, strict=True):
             optimizer.load_state_dict(state)

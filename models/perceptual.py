@@ -124,11 +124,14 @@ class LpipsAgainst:
         ]
 
     def full(self, images: torch.Tensor) -> torch.Tensor:
-        """One distance for each image."""
+        """The distance [count] of each of `images` [count, 3, height, width] in [0, 1] from its original."""
         return torch.stack([layer.mean((1, 2, 3)) for layer in self._maps(images)]).sum(0)
 
     def region(self, images: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-        """The mean of the spatial distance inside each mask, once the image has the original's background."""
+        """The mean distance [count] inside each boolean mask [count, height, width].
+
+        Each image is first given its original's background.
+        """
         maps = self._maps(torch.where(masks[:, None], images, self._originals))
         spatial = torch.cat([F.interpolate(layer, masks.shape[1:], mode="bilinear") for layer in maps], 1).sum(1)
         return (spatial * masks).sum((1, 2)) / masks.sum((1, 2))

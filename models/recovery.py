@@ -15,7 +15,7 @@ _BATCH = 15
 
 
 class Recoverer(Protocol):
-    """Fills the holes of received images."""
+    """Fills the holes of received images. A class of yours is built with the database, and runs at the server."""
 
     def recover(
         self,
@@ -25,9 +25,12 @@ class Recoverer(Protocol):
         identities: torch.Tensor | None,
         generator: torch.Generator,
     ) -> torch.Tensor:
-        """Images [count, 3, height, width] with an object painted into each of the boolean `masks`.
+        """Images [count, 3, height, width] in [0, 1], with an object painted into each hole.
 
-        `identities` holds a database index for each image, or is None where no identity is known.
+        `images` are the decoded pictures, of the same shape and range. `masks` is boolean [count, height, width], true
+        in the holes that the receiver found. `captions` holds the receiver's reading of each picture's caption.
+        `identities` is integer [count], each a place in the database, or None where no identity is known.
+        Draw all random numbers from `generator`, which is on the CPU, so that a seed fixes the result.
         """
 
 
@@ -55,6 +58,7 @@ class DiffusionRecoverer:
         identities: torch.Tensor | None,
         generator: torch.Generator,
     ) -> torch.Tensor:
+        """See `Recoverer.recover`. Each object is painted in a square of side `CANVAS`, and scaled to its hole."""
         windows = [Window.around(mask) for mask in masks]
         holes = dilate(masks, FRINGE_PIXELS)[:, None]
         layers = torch.cat([2 * images - 1, masks[:, None], holes], 1)

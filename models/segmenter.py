@@ -88,6 +88,7 @@ class SamSegmenter:
 
     @torch.no_grad()
     def segment(self, images: torch.Tensor) -> torch.Tensor:
+        """Boolean masks [count, height, width] for images [count, 3, height, width] in [0, 1]."""
         masks = torch.zeros_like(images[:, 0], dtype=torch.bool)
         for index, image in enumerate(images.to(self.device)):
             if regions := self._regions(image):

@@ -78,6 +78,7 @@ class WeightStore:
         return files
 
     def path(self, name: str) -> Path:
+        """Where the weights `name` lie, whether or not they exist."""
         return self.folder / f"{name}.safetensors"
 
     def sha256(self, name: str) -> str:
@@ -88,6 +89,7 @@ class WeightStore:
         return entries[name]["sha256"]
 
     def hashes(self) -> dict[str, str]:
+        """The SHA-256 that the manifest records for each name, in hexadecimal."""
         return {name: entry["sha256"] for name, entry in self.entries().items()}
 
     def tensors(self, name: str) -> dict[str, torch.Tensor]:

@@ -7,6 +7,9 @@ def unit_power_symbols(features: torch.Tensor) -> torch.Tensor:
     """Features [count, 2n] as complex symbols [count, n], each message at mean power 1 (constraints 16c, 16e).
 
     A message of all zeros stays all zeros.
+
+    >>> unit_power_symbols(torch.tensor([[3.0, 4.0, 0.0, 5.0]])).abs().square().mean().round(decimals=4)
+    tensor(1.)
     """
     pairs = features.float().reshape(len(features), -1, 2)
     power = 2 * pairs.square().mean((1, 2), keepdim=True)

@@ -57,7 +57,10 @@ class TextEncoder(nn.Module):
 
     @torch.no_grad()
     def features(self, ids: torch.Tensor) -> torch.Tensor:
-        """T5's reading of each token, plus its embedding, which lets words never seen in training through."""
+        """T5's reading [count, TOKENS, 512] of token ids [count, TOKENS].
+
+        Each token's embedding is added, which lets words never seen in training through.
+        """
         with autocast(ids.device):
             context = self.t5(input_ids=ids, attention_mask=ids != self.t5.config.pad_token_id).last_hidden_state
         shape = context.shape[-1:]
@@ -68,6 +71,10 @@ class TextEncoder(nn.Module):
         return unit_power_symbols(self.channel_encoder(self.heads(self.encryptor(features, key), senders)))
 
     def forward(self, texts: Sequence[str], key: torch.Tensor, senders: torch.Tensor | int = 0) -> torch.Tensor:
+        """The unit-power symbols [count, TOKENS * SYMBOLS_PER_TOKEN] of `texts` (eq. 2).
+
+        `key` is boolean [count, key_bits]. `senders` numbers the device of each text [count], or of all.
+        """
         distinct, places = self.tokenize(texts).unique(dim=0, return_inverse=True)
         return self.modulate(torch.cat([self.features(part) for part in distinct.split(_BATCH)])[places], key, senders)
 
@@ -104,6 +111,11 @@ class TextDecoder(nn.Module):
         key: torch.Tensor | None = None,
         senders: torch.Tensor | int = 0,
     ) -> list[str]:
+        """One sentence for each message (eqs. 4 and 10), from symbols and their error variances.
+
+        Both are [count, TOKENS * SYMBOLS_PER_TOKEN]. `key` is boolean [count, key_bits], or None for Eve's surrogate.
+        `senders` numbers the device of each message [count], or of all.
+        """
         texts = []
         with autocast(symbols.device):
             scores, ids = self.reader.likeliest(symbols, error_variance, key, senders)

@@ -15,6 +15,7 @@ _GUESSES = 4
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    """Two linear layers with a SiLU between them, from [..., inputs] to [..., outputs]."""
     return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
 
 
@@ -31,6 +32,7 @@ class SenderHeads(nn.Module):
         self.weight = nn.Parameter(torch.zeros(SENDERS, WIDTH, WIDTH))
 
     def forward(self, features: torch.Tensor, senders: torch.Tensor | int) -> torch.Tensor:
+        """Features [count, TOKENS, WIDTH] through the head of each row's sender [count], or of one sender."""
         return features + 0.2 * features @ self.weight[senders % SENDERS]
 
 
@@ -43,6 +45,7 @@ class KeyMixer(nn.Module):
         self.key = nn.Linear(key_bits, TOKENS * outputs, bias=False)
 
     def forward(self, features: torch.Tensor, key: torch.Tensor) -> torch.Tensor:
+        """Features [count, TOKENS, inputs] and boolean keys [count, key_bits], as [count, TOKENS, outputs]."""
         return self.tokens(features) + self.key(2.0 * key - 1).unflatten(-1, (TOKENS, -1))
 
 
@@ -73,14 +76,17 @@ class TokenReader(nn.Module):
         senders: torch.Tensor | int,
         candidates: torch.Tensor | slice = slice(None),
     ) -> torch.Tensor:
-        """Logits [count, TOKENS, candidates]."""
+        """Logits [count, TOKENS, candidates] over these token ids. The other inputs are those of `TextDecoder`."""
         codes = self.codebook(self.embeddings[candidates])
         return (self._read(symbols, error_variance, key, senders) @ codes.T).float() + self.log_prior[candidates]
 
     def likeliest(
         self, symbols: torch.Tensor, error_variance: torch.Tensor, key: torch.Tensor | None, senders: torch.Tensor | int
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """The best few logits at each position, and their token ids. The whole vocabulary is scored in small parts."""
+        """The best four logits at each position and their token ids, both [count, TOKENS, 4].
+
+        The whole vocabulary is scored in small parts.
+        """
         codes = self.codebook(self.embeddings)
         read = self._read(symbols, error_variance, key, senders)
         best = [F.linear(part, codes, self.log_prior).topk(_GUESSES) for part in read.split(4)]

@@ -9,6 +9,7 @@ _VERDICTS = {"reproduced": COLOURS[2], "not reproduced": COLOURS[1]}
 
 
 def claims_figures(table: pd.DataFrame) -> dict[str, Figure]:
+    """One line for each claim: the paper's words, our estimate with its interval, and the verdict."""
     figure = Figure((10, 0.22 * len(table) + 1), layout="constrained")
     axes = figure.subplots()
     axes.set(ylim=(len(table), -1))

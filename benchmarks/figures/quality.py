@@ -12,6 +12,7 @@ _PARTIES = {"server": ("server", "o", "-"), "eve": ("Eve", "^", "--")}
 
 
 def scheme_colour(name: str) -> str:
+    """The colour of a scheme in every figure. A user's scheme takes a spare one, chosen by its name."""
     if name in _SCHEMES:
         return COLOURS[_SCHEMES[name]]
     spare = COLOURS[len(_SCHEMES) :]

@@ -10,6 +10,7 @@ _BY_SYMBOLS = "id_accuracy@symbols="
 
 
 def fig9_figures(table: pd.DataFrame) -> dict[str, Figure]:
+    """Key disagreement and identification against SNR, shared bits against gamma, and accuracy against symbols."""
     figure, ((keys, accuracy), (information, economy)) = panels(2, 2)
     for index, (party, rows) in enumerate(table[table["metric"] == "kdr"].groupby("party")):
         curve(keys, rows, "snr_db", label=f"{party.capitalize()} and server", **look(index))

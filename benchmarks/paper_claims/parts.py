@@ -14,6 +14,7 @@ class UntestableError(Exception):
 
 
 def pick(table: pd.DataFrame, **axes: object) -> Estimate:
+    """The estimate in the one row with these column values. With none or several, the claim is untestable."""
     for name, value in axes.items():
         table = table[table[name] == value]
     if len(table) != 1:
@@ -23,7 +24,13 @@ def pick(table: pd.DataFrame, **axes: object) -> Estimate:
 
 
 def minus(first: Estimate, second: Estimate) -> Estimate:
-    """The interval treats the two as independent. They share their identities, so it errs on the wide side."""
+    """`first` less `second`.
+
+    The interval treats the two as independent. They share their identities, so it errs on the wide side.
+
+    >>> minus(Estimate(10, 7, 13, 30), Estimate(4, 0, 8, 30))
+    Estimate(value=6, ci_low=1.0, ci_high=11.0, n=30)
+    """
     value = first.value - second.value
     below = math.hypot(first.value - first.ci_low, second.ci_high - second.value)
     above = math.hypot(first.ci_high - first.value, second.value - second.ci_low)
@@ -42,21 +49,29 @@ def lower_by(first: Estimate, second: Estimate) -> Estimate:
 
 
 def ends(values: pd.Series) -> tuple[float, float]:
+    """The least and the greatest of `values`. Without two that differ, a trend is untestable."""
     if values.nunique() < 2:
         raise UntestableError(values.name)
     return values.min(), values.max()
 
 
 def positive(value: float) -> bool:
+    """The test of a claim that something rises. The whole interval must pass it."""
     return value > 0
 
 
 def negative(value: float) -> bool:
+    """The test of a claim that something falls. The whole interval must pass it."""
     return value < 0
 
 
 @dataclass(frozen=True)
 class Claim:
+    """One testable statement of the paper. Several may share a `number`, such as C1.
+
+    `paper` says it in words. `measure` estimates the `metric`, and `holds` says whether a value bears it out.
+    """
+
     number: str
     paper: str
     metric: str

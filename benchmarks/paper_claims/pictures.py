@@ -11,6 +11,7 @@ from sim.support.statistics import Estimate
 
 
 def picture_claims(table: pd.DataFrame) -> Iterator[Claim]:
+    """The claims on PSNR and LPIPS, to be measured from the `awgn` rows of `fig7`."""
     table = table[table["channel"] == "awgn"]
 
     def at(party: str, region: str, metric: str, snr_db: float = PAPER_SNR_DB, scheme: str = "paper") -> Estimate:

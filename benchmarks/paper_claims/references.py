@@ -10,6 +10,8 @@ from sim.support.statistics import Estimate
 
 
 def reference_claims(table: pd.DataFrame) -> Iterator[Claim]:
+    """The claims on the number of references, to be measured from the rows of `fig8`."""
+
     def server(count: int, metric: str, first: bool = False) -> Estimate:
         steps = table[table["metric"] == metric]["step"]
         return pick(

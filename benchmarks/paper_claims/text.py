@@ -11,6 +11,8 @@ from sim.support.statistics import Estimate
 
 
 def text_claims(table: pd.DataFrame) -> Iterator[Claim]:
+    """The claims on keys, encryption and the bottleneck, to be measured from the rows of `fig9`."""
+
     def change(column: str, **series: object) -> Estimate:
         low, high = ends(table[table["metric"] == series["metric"]][column])
         return minus(pick(table, **series, **{column: high}), pick(table, **series, **{column: low}))

@@ -98,6 +98,7 @@ class Classifier:
     features: Features
 
     def learn(self, knowledge: Knowledge) -> None:
+        """Fit one classifier for each sender to the practice intercepts."""
         self._eve = knowledge.eve
         self._models = {}
         for sender in {intercept.sender for intercept, _ in knowledge.practice}:
@@ -113,6 +114,7 @@ class Classifier:
             self._models[sender] = centre, shrunk / within, (shrunk.square() / within).sum(1) / 2
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
+        """Log-likelihoods [scenes, answers], up to a constant for each scene."""
         centre, weights, offsets = self._models[intercept.sender]
         return (self._values(intercept) - centre) @ weights.T - offsets
 

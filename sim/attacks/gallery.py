@@ -23,11 +23,13 @@ class Surrogate:
     """The paper's attack (eq. 10): read the caption, and match it with the gallery's."""
 
     def learn(self, knowledge: Knowledge) -> None:
+        """Embed the gallery's captions."""
         self._knowledge = knowledge
         captions = captions_in(knowledge.gallery)
         self._known = by_identity(self._features(captions), knowledge.gallery)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
+        """Cosines [scenes, candidates] between the caption that Eve reads and each candidate's nearest."""
         return match_scores(self._features(self._knowledge.eve.read(intercept))[:, None], self._known)
 
     def _features(self, captions: Sequence[str]) -> torch.Tensor:
@@ -38,12 +40,14 @@ class Descriptor:
     """Read the report's visual descriptor, where the scheme sends one, and match it with the gallery's."""
 
     def learn(self, knowledge: Knowledge) -> None:
+        """Describe the gallery's photos."""
         self._eve = knowledge.eve
         views = views_in(knowledge.gallery)
         known = knowledge.describer.describe([view.image for view in views], [view.mask for view in views])
         self._known = by_identity(descriptor_features(known), knowledge.gallery)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
+        """Cosines [scenes, candidates] between the descriptor that Eve reads and each candidate's nearest."""
         return match_scores(descriptor_features(self._eve.descriptors(intercept))[:, None], self._known)
 
 
@@ -56,12 +60,14 @@ class Silhouette:
     """Find the hole in the decoded picture, and match its outline, or its mirror image, with the gallery's masks."""
 
     def learn(self, knowledge: Knowledge) -> None:
+        """Scale the gallery's masks, and their mirror images, to one size."""
         self._eve = knowledge.eve
         masks = [view.mask for view in views_in(knowledge.gallery)]
         known = by_identity(_outlines(masks), knowledge.gallery)
         self._known = torch.cat([known, known.flip(-1)], 1).flatten(2)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
+        """Cosines [scenes, candidates] between the hole's outline and each candidate's nearest."""
         _, holes = self._eve.receiver.look(self._eve.picture(intercept), intercept.size)
         return match_scores(_outlines(list(holes)).flatten(1)[:, None], self._known)
 
@@ -86,6 +92,7 @@ class Reidentification:
     """Describe the decoded picture as a device would, and match it with the gallery's photos, whole and with a hole."""
 
     def learn(self, knowledge: Knowledge) -> None:
+        """Describe each of the gallery's photos, whole and with its object cut out."""
         self._knowledge = knowledge
         views = views_in(knowledge.gallery)
         holed = [cut_out(view.image[None], view.mask[None])[0] for view in views]
@@ -96,6 +103,7 @@ class Reidentification:
         self._known = torch.cat([by_identity(looks, knowledge.gallery) for looks in (whole_looks, holed_looks)], 1)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
+        """Cosines [scenes, candidates] between the decoded picture's descriptor and each candidate's nearest."""
         eve = self._knowledge.eve
         pictures, holes = eve.receiver.look(eve.picture(intercept), intercept.size)
         return match_scores(_looks(self._knowledge.describer.inner, list(pictures), list(holes))[:, None], self._known)

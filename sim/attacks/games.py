@@ -32,7 +32,10 @@ _Attacks = dict[tuple[str, Hearing], Attack]  # By the attack's name and Eve's h
 
 
 def one_camera(subjects: Sequence[Subject], like: Sequence[Subject], device: torch.device) -> list[Shots]:
-    """One scene of each subject. All are padded to one frame size, since a size of its own would name a scene."""
+    """Each sender's shots of one scene for each of `subjects`, on the torch `device`.
+
+    All are padded to the largest frame among `like`, since a frame's size would otherwise name a scene.
+    """
     sizes = [view.mask.shape for subject in like for view in subject.queries]
     height = max(size[0] for size in sizes)
     width = max(size[1] for size in sizes)

@@ -72,6 +72,7 @@ class KeySearch:
     """Take the key under which most of a message's energy lies where pictures' codes do, and classify the result."""
 
     def learn(self, knowledge: Knowledge) -> None:
+        """Collect keys that differ in effect, and train the classifier on what the best of them decrypts."""
         self._keys: list[bytes] = []
         if isinstance(eve := knowledge.eve, KnowsCipher):
             directions = _usual_codes(eve, knowledge)
@@ -83,6 +84,7 @@ class KeySearch:
         self._classifier.learn(knowledge)
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
+        """Log-likelihoods [scenes, candidates] of each picture under its likeliest key."""
         return self._classifier.guess(intercept)
 
     def _under(self, keys: list[bytes], direction: torch.Tensor) -> torch.Tensor:

@@ -36,10 +36,17 @@ class Knowledge:
 
 
 class Attack(Protocol):
-    """Names the object of a scene from one device's intercept."""
+    """Names the object of a scene from one device's intercept.
+
+    A class of yours is built with no arguments, afresh for each scheme and each of Eve's hearings.
+    """
 
     def learn(self, knowledge: Knowledge) -> None:
-        """Called once, before any guess."""
+        """Called once, before any guess. Each of `knowledge.practice` is an `Intercept` and its answers [scenes]."""
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
-        """Scores [scenes, candidates]. The highest is the guess."""
+        """Real scores [scenes, candidates], where the candidates are the entries of the gallery, in order.
+
+        The highest is the guess, and ties are drawn by lot. In the game `presence` the scores are [scenes, 2]: not
+        private, then private. In `fused` the scores of three intercepts are added, so give log-likelihoods.
+        """

@@ -36,6 +36,7 @@ class Enrol:
     """Where the networks run: cpu, cuda or cuda:N. auto is CUDA where there is one."""
 
     def run(self) -> None:
+        """Edit the database file, and say who is in it."""
         choices = Choices(preset=self.preset, captioner=self.captioner, segmenter=self.segmenter)
         size = choices.photo_size(self.size)
         check_range("size", size, 32, 1024)

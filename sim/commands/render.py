@@ -38,6 +38,7 @@ class Render:
     seed: int = 0
 
     def run(self) -> None:
+        """Render each identity into a subfolder of `out`."""
         identities = PRESETS[self.preset].rendered_objects if self.identities is None else self.identities
         size = Choices(preset=self.preset).scene_size(self.size)
         check_range("identities", identities, 1, _MOST_IDENTITIES)

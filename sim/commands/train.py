@@ -32,6 +32,7 @@ class Train:
     """Replace weights in --out that were made with other settings."""
 
     def run(self) -> None:
+        """Train the stages whose weights in `out` are missing or out of date."""
         from sim.blocks.toolkit import Toolkit
         from sim.support.cache import cache_for
         from sim.support.outputs import holding

@@ -18,9 +18,11 @@ class Entry:
     captions: tuple[str, ...]
 
     def closeups(self) -> torch.Tensor:
+        """The RGBA square around the object in each view: [views, 4, CANVAS, CANVAS] in [0, 1]."""
         return torch.stack([closeup(view.image, view.mask) for view in self.views])
 
     def likenesses(self) -> torch.Tensor:
+        """The close-ups without their background, as they guide painting: [views, 4, CANVAS, CANVAS]."""
         return likeness(self.closeups())
 
 
@@ -38,11 +40,14 @@ def captions_in(database: Database) -> list[str]:
 
 
 def likenesses_in(database: Database) -> Likenesses:
-    """They are cut out as they are asked for, so painting a scene costs the same whatever the database's size."""
+    """A function from a place in the database to that entry's `likenesses`.
+
+    They are cut out as they are asked for, so painting a scene costs the same whatever the database's size.
+    """
     return lambda identity: database[identity].likenesses()
 
 
 def by_identity(features: torch.Tensor, database: Database) -> torch.Tensor:
-    """Features of all references in order, as [identities, most views, width]. Shorter entries repeat theirs."""
+    """Features [references, ...] of `views_in`, as [identities, most views, ...]. Shorter entries repeat theirs."""
     counts = [len(entry.views) for entry in database]
     return torch.stack([part[torch.arange(max(counts)) % len(part)] for part in features.split(counts)])

@@ -22,10 +22,16 @@ natural_order = natsort_keygen(str, ns.IGNORECASE)
 
 
 def is_picture(path: Path) -> bool:
+    """Whether `path` is a file with a picture's suffix, and is not hidden. Masks count too."""
     return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".") and path.is_file()
 
 
 def is_mask(path: Path) -> bool:
+    """Whether `path` is named as a mask.
+
+    >>> is_mask(Path("front.MASK.png")), is_mask(Path("mask.png"))
+    (True, False)
+    """
     return path.stem.lower().endswith(".mask")
 
 

@@ -17,20 +17,26 @@ _BATCH_PIXELS = _GROUP * 128 * 128
 
 @dataclass(frozen=True)
 class Shots:
-    """What one device sees in a batch of scenes: images [scenes, 3, height, width] and its segmenter's masks."""
+    """What one device sees in a batch of scenes.
+
+    `images` is [scenes, 3, height, width] in [0, 1], and `masks`, from its segmenter, boolean [scenes, height, width].
+    """
 
     images: torch.Tensor
     masks: torch.Tensor
 
     @classmethod
     def of(cls, views: Sequence[View], device: torch.device | str = "cpu") -> "Shots":
-        """From equally sized views."""
+        """From equally sized views, on the torch `device`."""
         return cls(*(stack.to(device) for stack in stack_views(list(views))))
 
 
 @dataclass(frozen=True)
 class Scenes:
-    """A batch of scenes: each device's shots and, for the referee alone, its privacy regions and each identity."""
+    """A batch of scenes: the `shots` of each sender and, for the referee alone, the truth.
+
+    That is each sender's privacy `regions`, boolean [scenes, height, width], and the integer `identities` [scenes].
+    """
 
     shots: tuple[Shots, ...]
     regions: tuple[torch.Tensor, ...]

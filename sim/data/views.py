@@ -21,12 +21,12 @@ class View:
 
     @property
     def region(self) -> torch.Tensor:
-        """The privacy region: the best mask there is, or the whole picture if no object was found."""
+        """The privacy region, boolean [height, width]: the best mask there is, or all if no object was found."""
         mask = self.mask if self.truth is None else self.truth
         return mask if mask.any() else ~mask
 
     def padded(self, height: int, width: int) -> "View":
-        """In a larger frame, with the edge pixels repeated."""
+        """In the middle of a larger frame of this many pixels, with the edge pixels repeated."""
         rows = height - self.mask.shape[0]
         columns = width - self.mask.shape[1]
         padding = (columns // 2, columns - columns // 2, rows // 2, rows - rows // 2)

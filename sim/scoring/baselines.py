@@ -37,6 +37,7 @@ class Collage:
         identities: torch.Tensor | None,
         generator: torch.Generator,
     ) -> torch.Tensor:
+        """See `Recoverer.recover`. It uses neither the captions nor the generator."""
         holes = dilate(masks, FRINGE_PIXELS)[:, None]
         filled = torch.where(holes, _mean_colour(images, ~holes), images)
         for index, identity in enumerate([] if identities is None else identities.tolist()):
@@ -53,7 +54,10 @@ class Collage:
 def baseline_pictures(
     scheme: Scheme, delivery: Delivery, database: Database, generator: torch.Generator
 ) -> dict[str, torch.Tensor]:
-    """The server's own decoded pictures, holes and decisions, with each other way of painting."""
+    """Pictures [scenes, 3, height, width] by the name of each other way of painting.
+
+    All start from the server's decoded pictures, holes and decisions. A scheme that paints nothing gives none.
+    """
     server = scheme.receiver.recoverer
     public = scheme.eve.receiver.recoverer
     if delivery.verdict is None or server is None or public is None:

@@ -45,7 +45,10 @@ def fitted(estimator: Estimator, u: torch.Tensor, v: torch.Tensor) -> Estimator:
 
 @torch.no_grad()
 def information_bits(fitting: Pairs, scoring: Pairs, seed: int) -> dict[str, torch.Tensor]:
-    """For each scored object: vCLUB, unclipped; the InfoNCE lower bound; and vCLUB of shuffled pairs, which is null."""
+    """Bits [objects] that each scored object's two messages share, by estimators fitted to `fitting`.
+
+    They are vCLUB, unclipped; the InfoNCE lower bound; and vCLUB of shuffled pairs, which is null.
+    """
     whiteners = [Whitener(side.flatten(0, 1).cpu(), WIDTH) for side in fitting]
 
     def whitened(pairs: Pairs) -> Sequence[torch.Tensor]:

@@ -23,9 +23,9 @@ Captions = Sequence[Sequence[str]]  # For each object, its views' captions.
 def redundancy_bits(
     codec: TextCodec, public: Captions, held_out: Captions, conditions: Conditions
 ) -> dict[tuple[str, str], torch.Tensor]:
-    """By place and metric, a value for each held-out object: the mean over pairs of devices.
+    """By place and metric, the bits [objects] of each held-out object: the mean over pairs of devices.
 
-    The estimators are fitted on the `public` objects. In the control, both devices send the same caption.
+    The estimators are fitted on the `public` objects. In the `_identical` control, both send the same caption.
     """
     groups = {"fitting": public, "scoring": held_out}
     reader = codec.decoder.reader

@@ -35,9 +35,15 @@ class Schedule:
     decay_share: float = 0.7
 
     def scaled(self, factor: float) -> "Schedule":
+        """The same schedule with `factor` times the steps, rounded up."""
         return replace(self, steps=math.ceil(self.steps * factor))
 
     def rate_share(self, step: int) -> float:
+        """The share of `learning_rate` that applies at `step`, counted from 0.
+
+        >>> [Schedule(100, 1e-3, decay_share=0.5).rate_share(step) for step in (2, 20, 75)]
+        [0.5, 1.0, 0.5]
+        """
         warm_up = (step + 1) / min(100, 0.05 * self.steps + 1)
         return min(1.0, warm_up, (self.steps - step) / max(self.decay_share * self.steps, 1))
 

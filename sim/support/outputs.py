@@ -102,6 +102,7 @@ class Output:
 
     @property
     def folder(self) -> Path:
+        """Where the record and its files lie."""
         return self.record.parent
 
     @contextmanager

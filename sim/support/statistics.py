@@ -33,6 +33,11 @@ class Estimate:
         return width is not None and self.n >= _FEWEST_UNITS and 0 < self.ci_high - self.ci_low <= width
 
     def row(self, metric: str, **axes: object) -> Row:
+        """A result row: the `axes`, the metric's name, and these four columns.
+
+        >>> Estimate.exact(0.5).row("kdr", snr_db=10)
+        {'snr_db': 10, 'metric': 'kdr', 'value': 0.5, 'ci_low': 0.5, 'ci_high': 0.5, 'n': 0}
+        """
         return {**axes, "metric": metric, **vars(self)}
 
 
@@ -45,6 +50,7 @@ class RunningMean:
     squares: float = 0.0
 
     def add(self, values: ArrayLike) -> None:
+        """Take in shares in [0, 1], in an array of any shape. Each counts as one independent unit."""
         batch = np.asarray(values, dtype=np.float64)
         self.merge(batch.size, batch.sum(), np.square(batch).sum())
 
@@ -70,6 +76,9 @@ def proportion(share: float, trials: int, risk: float = 0.05) -> Estimate:
     """A share of independent trials, with the Clopper-Pearson interval, which is not empty at 0 or 1.
 
     `risk` is the chance that the interval misses the true share.
+
+    >>> round(proportion(0.0, 100).ci_high, 4)
+    0.0362
     """
     hits = share * trials
     misses = (1 - share) * trials
@@ -79,13 +88,22 @@ def proportion(share: float, trials: int, risk: float = 0.05) -> Estimate:
 
 
 def clustered_rate(events: ArrayLike, units: ArrayLike, weights: ArrayLike | None = None) -> Estimate:
-    """The share of `events`, with an interval that counts each of the `units` as one trial."""
+    """The share of boolean `events` [count], with an interval that counts each of the `units` as one trial.
+
+    >>> rate = clustered_rate([True, True, True, False], units=["mug", "mug", "hat", "hat"])
+    >>> rate.value, rate.n
+    (0.75, 2)
+    """
     share = np.average(np.asarray(events, dtype=np.float64), weights=None if weights is None else np.asarray(weights))
     return proportion(float(share), len(np.unique(np.asarray(units))))
 
 
 def clustered_mean(values: ArrayLike, units: ArrayLike, weights: ArrayLike | None = None) -> Estimate:
-    """The mean of `values`, with a bootstrap interval that resamples whole `units` (such as identities)."""
+    """The mean of `values` [count], with a bootstrap interval that resamples whole `units`, such as identities.
+
+    >>> clustered_mean([1, 3, 5, 7], units=[0, 0, 1, 1])
+    Estimate(value=4.0, ci_low=2.0, ci_high=6.0, n=2)
+    """
     from scipy.stats import bootstrap
 
     _, unit = np.unique(np.asarray(units), return_inverse=True)

@@ -110,6 +110,7 @@ class TextSweep:
         return keys + [row for rows in runner.map(self, tasks, "Measuring") for row in rows]
 
     def __call__(self, task: tuple[str, float] | Objective) -> list[Row]:
+        """The rows of one task: eavesdropping at a cipher and an SNR in dB, or the bottleneck at an `Objective`."""
         if isinstance(task, Objective):
             codec = self.variants.bottlenecked(task)
             with torch.no_grad():

@@ -21,7 +21,10 @@ _DECOYS = 512
 
 @dataclass(frozen=True)
 class Messages:
-    """Sentences on their way: their token ids and symbols, who sent each, their radio and the server's keys."""
+    """Sentences on their way, with their radio.
+
+    `ids` is [count, TOKENS], `symbols` complex [count, n], `senders` [count] and `server_key` boolean [count, bits].
+    """
 
     ids: torch.Tensor
     symbols: torch.Tensor
@@ -43,7 +46,7 @@ def modulated(
     seed: int,
     encrypted: bool = True,
 ) -> Messages:
-    """Probe, then encode each sentence under its own key. If not `encrypted`, every key is the public all-ones one."""
+    """Probe, then encode each sentence under a fresh key. If not `encrypted`, all keys are the public all-ones one."""
     air = Air.draw(point.channel, len(ids), seed, place=ids.device)
     symbols, server_key = encrypted_text(
         lambda key: encoder.modulate(features.float(), key, senders), air, point.snr_db, ids.device, encrypted

@@ -27,6 +27,7 @@ def _recoloured(texts: list[str]) -> list[str]:
 
 
 def train_identifier(job: Job) -> nn.Module:
+    """Tune G_phi's adapters by eq. 23, on two captions of each public identity."""
     identifier = Identifier()
     pairs = job.captions("public")
 
@@ -42,6 +43,7 @@ def train_identifier(job: Job) -> nn.Module:
 
 
 def calibrate_threshold(job: Job) -> nn.Module:
+    """The public `Threshold`, from the calibration identities' captions sent through the final text codec."""
     identifier = job.load("identifier", Identifier())
     codec = job.load("text_codec", TextCodec(RAW_KEY_BITS))
     threshold = Threshold()

@@ -87,24 +87,28 @@ def _fit(job: Job, codec: DeepJscc, trained: nn.Module, pictures: _Pictures, sch
 
 
 def pretrain_codec(job: Job) -> nn.Module:
+    """The public codec from which all others continue, trained on unmasked pictures."""
     codec = DeepJscc()
     _fit(job, codec, codec, _Pictures(job, "public"), _PRETRAINING, masked=0)
     return codec
 
 
 def train_baseline(job: Job) -> nn.Module:
+    """The codec of `deepjscc`: the pretrained one, trained further on unmasked pictures."""
     codec = job.store.load("pretrained_codec", DeepJscc())
     _fit(job, codec, codec, _Pictures(job, "public"), _BRANCH, masked=0)
     return codec
 
 
 def train_codec(job: Job) -> nn.Module:
+    """The paper's codec: the pretrained one, trained further with some objects cut out."""
     codec = job.store.load("pretrained_codec", DeepJscc())
     _fit(job, codec, codec, _Pictures(job, "public"), _BRANCH, _MASKED)
     return codec
 
 
 def train_eve_decoder(job: Job) -> nn.Module:
+    """Eve's surrogate: the pretrained decoder, trained against the devices' frozen encoder."""
     codec = job.store.load("pretrained_codec", DeepJscc())
     codec.encoder = job.store.load("staged_image_codec", DeepJscc()).encoder
     _fit(job, codec, codec.decoder, _Pictures(job, "public", "eve"), _EVE, _MASKED)
@@ -135,10 +139,12 @@ def _fit_detector(job: Job, codec: DeepJscc, pictures: _Pictures) -> nn.Module:
 
 
 def train_detector(job: Job) -> nn.Module:
+    """The server's `HoleDetector`, trained on what its decoder gives."""
     return _fit_detector(job, job.store.load("staged_image_codec", DeepJscc()), _Pictures(job, "public"))
 
 
 def train_eve_detector(job: Job) -> nn.Module:
+    """Eve's `HoleDetector`, trained on what her decoder gives."""
     codec = job.store.load("staged_image_codec", DeepJscc())
     codec.decoder = job.store.load("staged_eve_decoder", ImageDecoder())
     return _fit_detector(job, codec, _Pictures(job, "public", "eve"))

@@ -50,6 +50,7 @@ class Job:
 
     @property
     def seed(self) -> int:
+        """The recipe's seed."""
         return self.recipe.seed
 
     @property
@@ -59,6 +60,7 @@ class Job:
 
     @property
     def cache(self) -> Cache:
+        """The personal cache if it trains on a user's photos, and otherwise that of generated pictures."""
         return cache_for(self.photos)
 
     def sized(self, count: int) -> int:
@@ -74,6 +76,7 @@ class Job:
         return self.store.load(name, module).to(self.device)
 
     def subjects(self, split: Split, most: int | None = None) -> list[Subject]:
+        """The identities of a split, or the first `most` of them: the user's photos, or else renders."""
         if self.photos is not None:
             return self.photos[split][:most]
         count = self.sized(IDENTITIES[split])

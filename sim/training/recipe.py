@@ -7,6 +7,8 @@ from sim.support.command import check_range
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """How long to train, on how much data, and with which weights on the bottleneck."""
+
     seed: int = 0
     steps_scale: float = 1.0
     """Multiplies every stage's training steps."""

@@ -93,6 +93,7 @@ def _fit_writer(job: Job, decoder: TextDecoder, corpus: Corpus) -> None:
 
 
 def train_text_codec(job: Job) -> nn.Module:
+    """Algorithm 1 against an adversary; then the reader alone over all conditions, and last T5's adapters."""
     codec = TextCodec(RAW_KEY_BITS).to(job.device)
     corpus = _corpus(job, codec.encoder, "public")
     reader = codec.decoder.reader

@@ -25,7 +25,7 @@ _SENTENCES = 6000
 
 
 def punctured(heard: Reception, kept: torch.Tensor | int) -> Reception:
-    """As if only the first `kept` symbols of each token had been sent."""
+    """As if only the first `kept` symbols of each token had been sent: one number, or one for each row [count, 1]."""
     sent = (torch.arange(heard.symbols.shape[1]) % SYMBOLS_PER_TOKEN < kept).to(heard.symbols.device)
     return Reception(heard.symbols * sent, heard.error_variance.where(sent, 1.0))
 

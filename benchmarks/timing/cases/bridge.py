@@ -8,6 +8,7 @@ from channels.backend import BACKEND
 
 
 def prepare(seed: int, device: torch.device) -> Contest:
+    """The contest of `kdr_sweep`. It refuses to run on Sionna 2."""
     if BACKEND != "tf":
         raise ValueError('the bridge case needs Sionna 1.2.2: run `pip install ".[tf]"` in another environment')
     return kdr_sweep.prepare(seed, device)

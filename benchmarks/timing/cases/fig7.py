@@ -82,6 +82,7 @@ def _check(ours: list[Row], theirs: list[Row]) -> None:
 
 
 def prepare(seed: int, device: torch.device) -> Contest:
+    """Both sides, counted in scenes. Ours has run once, which fills the caption cache for both."""
     study = Study.open(
         Toolkit(device=str(device)), identities=_IDENTITIES, conditions=Conditions(seed=seed), others=False
     )

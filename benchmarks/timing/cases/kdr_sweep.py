@@ -40,6 +40,7 @@ def _stock(prober: StockProber, snrs_db: Sequence[float], batch: int, seed: int)
 
 
 def prepare(seed: int, device: torch.device, snrs_db: Sequence[float] = _SNRS_DB) -> Contest:
+    """Both sides, warmed up and counted in probes times SNRs."""
     device = sionna_device(device)
     prober = StockProber(Radio(), device)
     batch = _STOCK_BATCH[device.type]

@@ -35,6 +35,7 @@ def _train(
 
 
 def prepare(seed: int, device: torch.device) -> Contest:
+    """Both sides, warmed up and counted in complex symbols."""
     device = sionna_device(device)
     channel = make_channel("tdl-a", device=device)
     stock = StockLink(Radio(), device)

@@ -19,6 +19,7 @@ def _handle(x: float, low: float, high: float, reach: float, radius: float) -> P
 
 
 def mug(rng: Generator) -> list[Part]:
+    """A cup with a handle."""
     height = rng.uniform(1.6, 2.6)
     base = rng.uniform(0.7, 1.0)
     outside = lathe([(0, 0), (base - 0.05, 0), (base, 0.1), (rng.uniform(base, 1.05), height / 2), (1, height)], "body")
@@ -27,6 +28,7 @@ def mug(rng: Generator) -> list[Part]:
 
 
 def bottle(rng: Generator) -> list[Part]:
+    """A body with a shoulder, a neck and a cap."""
     shoulder = rng.uniform(2.4, 3.4)
     neck = rng.uniform(0.3, 0.45)
     top = shoulder + rng.uniform(1.2, 1.9)
@@ -36,6 +38,7 @@ def bottle(rng: Generator) -> list[Part]:
 
 
 def vase(rng: Generator) -> list[Part]:
+    """A belly under a flared mouth."""
     height = rng.uniform(2.4, 3.4)
     neck = rng.uniform(0.3, 0.6)
     foot = rng.uniform(0.4, 0.7)
@@ -46,6 +49,7 @@ def vase(rng: Generator) -> list[Part]:
 
 
 def bowl(rng: Generator) -> list[Part]:
+    """An open dish on a foot."""
     height = rng.uniform(0.65, 1.1)
     foot = rng.uniform(0.3, 0.55)
     belly = rng.uniform(0.75, 0.95)
@@ -55,6 +59,7 @@ def bowl(rng: Generator) -> list[Part]:
 
 
 def teapot(rng: Generator) -> list[Part]:
+    """A pot with a lid, a spout and a handle."""
     height = rng.uniform(1.2, 1.8)
     mouth = rng.uniform(0.4, 0.6)
     body = lathe(
@@ -67,6 +72,7 @@ def teapot(rng: Generator) -> list[Part]:
 
 
 def chair(rng: Generator) -> list[Part]:
+    """A cushion and a back rest on four legs."""
     seat = rng.uniform(1.2, 1.8)
     back = rng.uniform(0.7, 1.1)
     width = rng.uniform(0.9, 1.15)
@@ -77,6 +83,7 @@ def chair(rng: Generator) -> list[Part]:
 
 
 def table(rng: Generator) -> list[Part]:
+    """A top and an apron on four legs."""
     height = rng.uniform(1.1, 1.6)
     length = rng.uniform(1.0, 1.6)
     thick = rng.uniform(0.1, 0.18)
@@ -86,6 +93,7 @@ def table(rng: Generator) -> list[Part]:
 
 
 def lamp(rng: Generator) -> list[Part]:
+    """A conical shade on a turned foot."""
     stem = rng.uniform(1.1, 1.7)
     shade = rng.uniform(1.0, 1.5)
     top = rng.uniform(0.45, 0.8)
@@ -94,6 +102,7 @@ def lamp(rng: Generator) -> list[Part]:
 
 
 def sofa(rng: Generator) -> list[Part]:
+    """A seat with a back and two arms."""
     length = rng.uniform(1.4, 2.2)
     back = rng.uniform(0.8, 1.1)
     arm = rng.uniform(0.5, 0.7)
@@ -105,6 +114,7 @@ def sofa(rng: Generator) -> list[Part]:
 
 
 def car(rng: Generator) -> list[Part]:
+    """A body and a dark cabin on four wheels."""
     length = rng.uniform(1.8, 2.3)
     cabin = rng.uniform(0.9, 1.4)
     roof = rng.uniform(0.5, 0.75)
@@ -122,6 +132,7 @@ def car(rng: Generator) -> list[Part]:
 
 
 def hat(rng: Generator) -> list[Part]:
+    """A crown with a band and a brim."""
     height = rng.uniform(1.0, 2.0)
     brim = rng.uniform(1.5, 1.9)
     curl = rng.uniform(0.02, 0.25)
@@ -131,6 +142,7 @@ def hat(rng: Generator) -> list[Part]:
 
 
 def suitcase(rng: Generator) -> list[Part]:
+    """An upright case with straps, wheels and a handle."""
     height = rng.uniform(0.8, 1.4)
     depth = rng.uniform(0.4, 0.6)
     pull = rng.uniform(0.3, 0.7)
@@ -143,6 +155,7 @@ def suitcase(rng: Generator) -> list[Part]:
 
 
 def umbrella(rng: Generator) -> list[Part]:
+    """An open canopy on a hooked stick."""
     rim = rng.uniform(0.8, 1.2)
     dome = rng.uniform(0.5, 0.85)
     canopy = lathe([(1, rim), (0.85, rim + 0.5 * dome), (0.5, rim + 0.87 * dome), (0, rim + dome)], "body")

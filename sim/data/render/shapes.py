@@ -21,6 +21,7 @@ class Part:
     paint: Paint
 
     def moved(self, x: float = 0, y: float = 0, z: float = 0) -> "Part":
+        """The same surface, shifted along each axis."""
         return replace(self, points=self.points + np.array([x, y, z]))
 
     def triangles(self) -> np.ndarray:

@@ -30,7 +30,7 @@ class Device:
     cipher: Cipher
 
     def report(self, shots: Shots, rings: Sequence[Keyring]) -> tuple[list[str], torch.Tensor]:
-        """Its captions, and the symbols of its reports."""
+        """Its caption of each scene, and the symbols [scenes, n] of its reports, under each scene's keyring."""
         images = list(shots.images)
         found = shots.masks.any((1, 2)).tolist()
         captions = self.captioner.caption(images)
@@ -44,7 +44,7 @@ class Device:
     def transmit(
         self, shots: Shots, feedback: Reception, rings: Sequence[Keyring]
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """What it holds back, the pictures that it sends, and their symbols.
+        """What it holds back [scenes, height, width], the pictures that it sends, and their symbols [scenes, n].
 
         Only an authentic "clear" leaves the object in. With no mask to trust, a dummy takes the picture's place.
         """

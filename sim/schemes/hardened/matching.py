@@ -22,7 +22,7 @@ _USUAL_SCORE = 0.6  # Of two photos of one object. It stands in where no identit
 
 @torch.no_grad()
 def report_features(reports: Sequence[Report], identifier: Identifier) -> torch.Tensor:
-    """Unit vectors whose products are mostly of looks, and partly of captions."""
+    """Unit vectors [reports, width], whose products are mostly of looks and partly of captions."""
     words = identifier([report.caption for report in reports]).cpu() * _CAPTION_WEIGHT**0.5
     looks = descriptor_features([report.descriptor for report in reports]) * (1 - _CAPTION_WEIGHT) ** 0.5
     return torch.cat([words, looks], 1)
@@ -64,6 +64,7 @@ class Gallery:
 
     @classmethod
     def of(cls, database: Database, identifier: Identifier, describer: CachedDescriber) -> "Gallery":
+        """Describe and embed every reference as a report of it would arrive, and set the thresholds [identities]."""
         views = views_in(database)
         descriptors = describer.describe([view.image for view in views], [view.mask for view in views])
         captions = captions_in(database)
@@ -73,6 +74,9 @@ class Gallery:
         return cls(by_identity(features, database), *_thresholds(agreements))
 
     def scores(self, features: torch.Tensor) -> torch.Tensor:
-        """[reports, identities]. Each cue takes its own best reference, as one may share the pose and one the light."""
+        """Scores [reports, identities] of at most 1, from the `report_features` [reports, width].
+
+        Each cue takes its best reference separately, as one may share the pose and another the light.
+        """
         pairs = zip(_cues(features[:, None]), _cues(self.features), strict=True)
         return torch.stack([match_scores(*pair) for pair in pairs]).sum(0)

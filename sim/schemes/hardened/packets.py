@@ -18,21 +18,28 @@ PROTECT_WORD = b"\xff"
 
 @dataclass(frozen=True)
 class Report:
-    """What a device says of one picture. A descriptor of zeros means that it found no object."""
+    """What a device says of one picture. A descriptor of zeros means that it found no object.
+
+    >>> report = Report.unpack(Report("a red mug", bytes(DESCRIPTOR_BYTES)).pack())
+    >>> report.caption, report.found
+    ('a red mug', False)
+    """
 
     caption: str
     descriptor: bytes
 
     @property
     def found(self) -> bool:
+        """Whether the device found an object."""
         return any(self.descriptor)
 
     def pack(self) -> bytes:
+        """The caption as UTF-8, cut or padded to `CAPTION_BYTES`, and then the descriptor."""
         return self.caption.encode()[:CAPTION_BYTES].ljust(CAPTION_BYTES, b"\0") + self.descriptor
 
     @classmethod
     def unpack(cls, content: bytes) -> "Report":
-        """A character that the length limit cut in two is dropped."""
+        """The inverse of `pack`. A character that the length limit cut in two is dropped."""
         caption = content[:CAPTION_BYTES].rstrip(b"\0").decode(errors="ignore")
         return cls(caption, content[CAPTION_BYTES : CAPTION_BYTES + DESCRIPTOR_BYTES])
 
@@ -41,7 +48,7 @@ NO_REPORT = Report("", bytes(DESCRIPTOR_BYTES))
 
 
 def send_sealed(contents: Sequence[bytes], rings: Sequence[Keyring], purpose: str, sealer: Sealer) -> torch.Tensor:
-    """The symbols of each content, under its keyring's next subkey."""
+    """The complex symbols [scenes, n] of each scene's content, sealed under its keyring's next subkey."""
     return modulate([sealer.seal(content, ring.next(purpose)) for content, ring in zip(contents, rings, strict=True)])
 
 

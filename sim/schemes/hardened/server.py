@@ -27,7 +27,11 @@ class Server:
     def decide(
         self, heard: Sequence[Reception], rings: Sequence[Sequence[Keyring]], keyed: Sequence[torch.Tensor]
     ) -> list[Verdict]:
-        """The verdict on the first device's reports, on the first two's, and so on up to all."""
+        """The verdict on the first device's reports, on the first two's, and so on up to all.
+
+        Each argument is by sender: the reports' symbols [scenes, n], a keyring for each scene, and where a key was
+        agreed (boolean [scenes]).
+        """
         reports = [self._open(*sender) for sender in zip(heard, rings, keyed, strict=True)]
         features = report_features([report for row in reports for report in row], self.identifier)
         scores = self.gallery.scores(features).unflatten(0, (len(reports), -1))
@@ -50,9 +54,10 @@ class Server:
         return Verdict(captions, torch.where(usable.any(0), identities, NOBODY), score, decisions, keyed)
 
     def answer(self, verdict: Verdict, rings: Sequence[Keyring]) -> torch.Tensor:
-        """The feedback to one device. It is always sent, and never names an identity."""
+        """The feedback to one device, as symbols [scenes, n]. It is always sent, and never names an identity."""
         words = [PROTECT_WORD if protect else CLEAR_WORD for protect in verdict.protect.tolist()]
         return send_sealed(words, rings, "feedback", self.sealer)
 
     def decrypt(self, heard: Reception, rings: Sequence[Keyring]) -> Reception:
+        """One device's picture symbols [scenes, n], decrypted under the next subkey of each scene's keyring."""
         return self.cipher.decrypt(heard, [ring.next("picture") for ring in rings])

@@ -46,7 +46,10 @@ def _table(by_snr: list[list[torch.Tensor]]) -> torch.Tensor:
 
 @torch.no_grad()
 def public_thresholds(codec: TextCodec, identifier: Identifier, captions: Captions, seed: int) -> torch.Tensor:
-    """From held-out public identities. Every way to split one's views into references and queries is a scene."""
+    """A `Threshold.table` [devices, SNRs], from the captions of held-out public identities.
+
+    Every way to split one's views into references and queries is a scene.
+    """
     views = range(len(captions[0]))
     by_snr = []
     for references, queries in _rehearse(codec, identifier, captions, seed):
@@ -64,7 +67,10 @@ def public_thresholds(codec: TextCodec, identifier: Identifier, captions: Captio
 
 @torch.no_grad()
 def database_thresholds(codec: TextCodec, identifier: Identifier, captions: Captions, seed: int) -> torch.Tensor:
-    """From the database itself, whose objects may be harder: the least that its references score against each other."""
+    """A `Threshold.table` [devices, SNRs], from the database itself, whose objects may be harder.
+
+    It is the least that an identity's references score against each other.
+    """
     views = range(len(captions[0]))
     by_snr = []
     for references, queries in _rehearse(codec, identifier, captions, seed):

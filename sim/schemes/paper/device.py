@@ -22,12 +22,12 @@ class Device:
     encode_image: Callable[[torch.Tensor], torch.Tensor]
 
     def report(self, shots: Shots, key: torch.Tensor, sender: int) -> tuple[list[str], torch.Tensor]:
-        """Its captions, and their symbols under its own key (eqs. 1 and 2)."""
+        """Its captions, and their symbols [scenes, n] under its boolean `key` [scenes, bits] (eqs. 1 and 2)."""
         captions = self.captioner.caption(list(shots.images))
         return captions, self.text_encoder(captions, key.to(shots.images.device), sender)
 
     def transmit(self, shots: Shots, feedback: Reception) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """What it cuts out, the pictures that it sends, and their symbols (eqs. 5 and 6)."""
+        """What it cuts out [scenes, height, width], the pictures, and their symbols [scenes, n] (eqs. 5 and 6)."""
         removed = shots.masks & read_flag(feedback)[:, None, None]
         pictures = cut_out(shots.images, removed)
         return removed, pictures, self.encode_image(pictures)

@@ -14,7 +14,10 @@ from sim.protocol.verdict import CLEAR, PROTECT, Verdict
 
 @dataclass(frozen=True)
 class Server:
-    """Decides from captions whether a scene is private. `references` is G_phi of the database's captions."""
+    """Decides from captions whether a scene is private.
+
+    `references` [identities, views, width] is G_phi of the database's captions.
+    """
 
     text_decoder: TextDecoder
     identifier: Identifier
@@ -22,7 +25,7 @@ class Server:
     references: torch.Tensor
 
     def match(self, captions: Sequence[Sequence[str]]) -> tuple[torch.Tensor, torch.Tensor]:
-        """The best score and identity of each scene, from each device's captions (eq. 22)."""
+        """The best score [scenes] and its identity [scenes], from captions by sender and scene (eq. 22)."""
         score, identities = self._scores(captions).mean(0).max(1)
         return score, identities
 
@@ -30,6 +33,8 @@ class Server:
         """The verdict on the first device's reports, on the first two's, and so on up to all.
 
         No scene is cleared on a report that seems to break constraint 16b.
+
+        `reports` [scenes, n] and the boolean `keys` [scenes, bits] are by sender.
         """
         symbols = torch.cat([report.symbols for report in reports])
         error_variance = torch.cat([report.error_variance for report in reports])

@@ -36,9 +36,11 @@ class InProcess:
     """Runs each task when its result is asked for."""
 
     def room(self) -> int:
+        """One task at a time."""
         return 1
 
     def start(self, job: Callable[[Any], Any], task: Any) -> Callable[[], bytes]:
+        """A call that runs the task, and gives its packed result."""
         return lambda: pack(job(task))
 
 
