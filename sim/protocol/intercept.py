@@ -38,13 +38,14 @@ class Eavesdropper(Protocol):
     """Eve's means against one scheme. They hold edge, public and surrogate models, and nothing of the server's."""
 
     @property
-    def receiver(self) -> ImageReceiver: ...
+    def receiver(self) -> ImageReceiver:
+        """Her decoder, hole detector and painter."""
 
     def read(self, intercept: Intercept) -> list[str]:
-        """The captions."""
+        """Her reading of the caption of each of the intercept's scenes."""
 
     def descriptors(self, intercept: Intercept) -> list[bytes]:
-        """The visual descriptors; all zeros where the scheme sends none."""
+        """`DESCRIPTOR_BYTES` bytes for each scene: its visual descriptor, or zeros where the scheme sends none."""
 
     def feedback(self, intercept: Intercept) -> torch.Tensor:
         """The bits [scenes, n] of the server's feedback, decoded but not decrypted."""
@@ -53,7 +54,7 @@ class Eavesdropper(Protocol):
         """The encrypted symbols [scenes, n], with the encryption undone under her key, right or wrong."""
 
     def picture(self, intercept: Intercept) -> Reception:
-        """The pictures' symbols: decrypted where she has the key, and otherwise as heard."""
+        """The pictures' symbols and error variances [scenes, n]: decrypted where she has the key, else as heard."""
 
     def restore(self, intercept: Intercept, captions: Sequence[str], generator: torch.Generator) -> Restoration:
-        """Her best estimate of the pictures."""
+        """Her best estimate of the pictures [scenes, 3, height, width] in [0, 1], given one caption for each scene."""
