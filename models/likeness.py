@@ -34,7 +34,9 @@ def portrait(likenesses: torch.Tensor) -> torch.Tensor:
 
 def arrange(likenesses: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
     """Fill the slots from [count, views, 4, ...]: best fit to `masks` [count, 1, ...] first, mirrored if need be."""
-    plain, mirrored = ((likenesses[:, :, 3] - target).abs().mean((2, 3)) for target in (masks, masks.flip(-1)))
+    outlines = likenesses[:, :, 3]
+    plain = (outlines - masks).abs().mean((2, 3))
+    mirrored = (outlines - masks.flip(-1)).abs().mean((2, 3))
     misfit, mirror = torch.stack([plain, mirrored + _MIRROR_PENALTY]).min(0)
     order = misfit.argsort(dim=1, stable=True)[:, torch.arange(SLOTS) % likenesses.shape[1]]
     turned = torch.where(mirror.bool()[..., None, None, None], likenesses.flip(-1), likenesses)

@@ -30,7 +30,12 @@ def saliency(features: torch.Tensor, attention: torch.Tensor) -> torch.Tensor:
     features = F.normalize(features, dim=1)
     walk = (features @ features.T / _TEMPERATURE).fill_diagonal_(-torch.inf).softmax(1)
     border = F.pad(torch.zeros_like(attention)[1:-1, 1:-1], (1, 1, 1, 1), value=1)
-    attended, outer = (walk @ (walk @ (seed.flatten() / seed.sum())) for seed in (attention, border))
+
+    def spread(start: torch.Tensor) -> torch.Tensor:
+        return walk @ (walk @ (start.flatten() / start.sum()))
+
+    attended = spread(attention)
+    outer = spread(border)
     return (attended / (attended + outer)).view_as(attention)
 
 

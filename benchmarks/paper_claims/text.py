@@ -22,10 +22,10 @@ def text_claims(table: pd.DataFrame) -> Iterator[Claim]:
 
     def information(gamma: float) -> Estimate:
         """vCLUB after decryption, if it meets the lower bound and the control of identical captions reads high."""
-        club, bound, control = (
-            pick(table, metric=f"mi_bits{name}", measured_at="decrypted", gamma=gamma)
-            for name in ("", "_infonce", "_identical")
-        )
+        decrypted = partial(pick, table, measured_at="decrypted", gamma=gamma)
+        club = decrypted(metric="mi_bits")
+        bound = decrypted(metric="mi_bits_infonce")
+        control = decrypted(metric="mi_bits_identical")
         if club.ci_high < bound.value or control.value < max(1, club.value):
             raise UntestableError(gamma)
         return club

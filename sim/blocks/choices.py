@@ -47,7 +47,7 @@ PRESETS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Choices:
-    """The models and blocks of a run. Where a field is None, the preset or our own block decides."""
+    """The models and blocks of a run. Where a field is None, the preset or our block fills it."""
 
     preset: Preset = "default"
     """paper: Qwen2.5-VL, Stable Diffusion, AlexNet LPIPS and 512 pixels, for a GPU. Other flags override it."""

@@ -39,7 +39,7 @@ def _levels(image: Image.Image) -> np.ndarray:
     if image.mode in ("F", "L") and not image.has_transparency_data:
         return np.asarray(image)
     *colours, alpha = map(np.asarray, image.convert("RGBA").split())
-    brightness = np.maximum.reduce(colours) * (alpha > 0)
+    brightness = np.where(alpha > 0, np.maximum.reduce(colours), 0)
     return brightness if alpha.all() or not alpha.any() or _is_drawn_on_black(brightness, alpha > 0) else alpha
 
 

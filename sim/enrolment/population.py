@@ -112,13 +112,12 @@ def rendered_population(
     """With `others`, as many unenrolled look-alikes again."""
     from sim.data.render.rendered import rendered_subjects
 
-    groups = [
-        rendered_subjects("database", identities, views, size, seed),
-        rendered_subjects("distractor", identities if others else 0, views, size, seed),
-    ]
+    private = rendered_subjects("database", identities, views, size, seed)
+    rest = rendered_subjects("distractor", identities if others else 0, views, size, seed)
     if not toolkit.blocks.always_segments:
-        return Population(groups[0], groups[1], "exact, from the renderer")
-    private, rest = ([_segmented(subject, toolkit) for subject in group] for group in groups)
+        return Population(private, rest, "exact, from the renderer")
+    private = [_segmented(subject, toolkit) for subject in private]
+    rest = [_segmented(subject, toolkit) for subject in rest]
     return Population(private, rest, f"automatic ({toolkit.blocks.name('segmenter')})", segmenter_used([], toolkit))
 
 

@@ -38,7 +38,8 @@ class _Pictures:
     def __init__(self, job: Job, *splits: Split) -> None:
         self._job = job
         self._natural = natural_images("public", job.sized(_NATURAL_POOL), job.seed).to(job.device)
-        views = [view for split in splits for subject in job.subjects(split) for view in subject.views]
+        subjects = [subject for split in splits for subject in job.subjects(split)]
+        views = [view for subject in subjects for view in subject.views]
         renders, masks = stack_views(views)
         self._renders = renders.to(job.device)
         self._masks = masks.to(job.device)

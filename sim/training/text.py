@@ -30,7 +30,8 @@ _WRITER_BATCH = 12
 
 
 def _corpus(job: Job, encoder: TextEncoder, *splits: Split) -> Corpus:
-    texts = [text for split in splits for group in job.captions(split) for text in group]
+    groups = [group for split in splits for group in job.captions(split)]
+    texts = [text for group in groups for text in group]
     return Corpus(encoder.to(job.device), texts, job.sized(_SENTENCES), job.seed)
 
 

@@ -72,12 +72,15 @@ class _PairwiseReferee(Referee):
         }
 
 
+def _means(rows: list[Row]) -> pd.Series:
+    return pd.DataFrame(rows).groupby(["metric", "party", "region"])["value"].mean()
+
+
 def _check(ours: list[Row], theirs: list[Row]) -> None:
-    first, second = (
-        pd.DataFrame(rows).groupby(["metric", "party", "region"])["value"].mean() for rows in (ours, theirs)
-    )
+    gaps = (_means(ours) - _means(theirs)).abs()
     for metric, tolerance in _TOLERANCES.items():
-        if not (gap := (first[metric] - second[metric]).abs().max()) <= tolerance:
+        gap = gaps[metric].max()
+        if not gap <= tolerance:  # NaN fails too.
             raise RuntimeError(f"the two sides differ by {gap:.3g} in {metric}")
 
 

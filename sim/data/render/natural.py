@@ -54,7 +54,9 @@ def natural_image(rng: Generator) -> np.ndarray:
     spread = np.array([rng.uniform(0.06, 0.24), rng.uniform(0.015, 0.1), rng.uniform(0.005, 0.05)])
     field = (rng.standard_normal((regions, 3)) * spread)[region]
     for count, smallest in ((150, 18.0), (900, 5.0)):
-        strength = (rng.uniform(0.2, 1.0, regions) * (rng.uniform(size=regions) < 0.45))[region, None]
+        degrees = rng.uniform(0.2, 1.0, regions)
+        cluttered = rng.uniform(size=regions) < 0.45
+        strength = np.where(cluttered, degrees, 0)[region, None]
         colours = rng.laplace(0, 0.6, (count, 3)) * spread * (1, 0.5, 0.5)
         field += strength * colours[_leaves(rng, count, smallest * rng.uniform(0.7, 1.5))]
     field = field.reshape(SIZE, 2, SIZE, 2, 3).mean((1, 3))

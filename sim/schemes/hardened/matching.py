@@ -46,7 +46,9 @@ def _thresholds(agreements: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch
         return torch.full((len(agreements),), -torch.inf), torch.full((len(agreements),), _USUAL_SCORE)
     freedom = len(scores) / 2  # Each score comes from a pair of photos.
     spread = max(float(scores.std()), _LEAST_SPREAD) * (1 + 1 / freedom) ** 0.5
-    low, high = (float(scores.mean()) + special.stdtrit(freedom, share) * spread for share in (_MISSED, _UNNAMED))
+    mean = float(scores.mean())
+    low = mean + special.stdtrit(freedom, _MISSED) * spread
+    high = mean + special.stdtrit(freedom, _UNNAMED) * spread
     worst = torch.stack([(agreement if len(agreement) else scores).min() for agreement in agreements])
     return (worst - _LEAST_SPREAD).clamp(max=low), worst.clamp(max=high).clamp(min=_USUAL_SCORE - 0.1)
 
