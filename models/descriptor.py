@@ -10,8 +10,8 @@ import torch
 import torch.nn.functional as F
 
 from models.colours import colour_histogram
-from models.crops import Window
 from models.hub import load_network
+from models.likeness import closeup
 from models.precision import fast_dtype
 
 _SIGN_BYTES = 48
@@ -26,19 +26,19 @@ _MEAN = (0.485, 0.456, 0.406)
 _DEVIATION = 0.226
 
 
-def _colours(plates: torch.Tensor) -> np.ndarray:
+def _colours(closeups: torch.Tensor) -> np.ndarray:
     """The histogram in four bits a bin, once most of the difference between bright and dim light is taken out."""
-    colours = plates[:, :3]
-    inside = plates[:, 3:] ** 4
+    colours = closeups[:, :3]
+    inside = closeups[:, 3:] ** 4
     brightness = (colours.amax(1, keepdim=True) * inside).sum((2, 3), True) / inside.sum((2, 3), True).clamp(min=1e-6)
     evened = (colours * (0.55 / brightness.clamp(min=0.02)) ** 0.7).clamp(0, 1)
     levels = (15 * colour_histogram(torch.cat([evened, inside], 1)[..., ::2, ::2])).round().byte().cpu().numpy()
     return levels[:, 0::2] << 4 | levels[:, 1::2]
 
 
-def _shades(plates: torch.Tensor) -> np.ndarray:
+def _shades(closeups: torch.Tensor) -> np.ndarray:
     """The fullest bins of a fine histogram, each as 11 bits of index and 5 of value."""
-    inside = torch.cat([plates[:, :3], plates[:, 3:] ** 4], 1)
+    inside = torch.cat([closeups[:, :3], closeups[:, 3:] ** 4], 1)
     values, bins = colour_histogram(inside[..., ::2, ::2], _SHADE_LEVELS).topk(_SHADES)
     levels = (31 * values / values[:, :1].clamp(min=1e-6)).round().long()
     return (bins << 5 | levels).cpu().numpy().astype("<u2").view(np.uint8)
@@ -61,28 +61,23 @@ class Describer:
     @torch.no_grad()
     def describe(self, images: Sequence[torch.Tensor], masks: Sequence[torch.Tensor]) -> list[bytes]:
         """`DESCRIPTOR_BYTES` for each image [3, height, width] and its boolean mask."""
-        cuts = (Window.around(m).cut(torch.cat([i, m[None]]), _SIDE) for i, m in zip(images, masks, strict=True))
-        plates = torch.stack(list(cuts)).to(self.device)
-        pixels = (plates[:, :3] - plates.new_tensor(_MEAN)[:, None, None]) / _DEVIATION * plates[:, 3:]
+        closeups = torch.stack([closeup(image, mask, _SIDE) for image, mask in zip(images, masks, strict=True)])
+        closeups = closeups.to(self.device)
+        pixels = (closeups[:, :3] - closeups.new_tensor(_MEAN)[:, None, None]) / _DEVIATION * closeups[:, 3:]
         states = self._network(pixels.to(self._network.dtype)).last_hidden_state.float()
-        weights = F.avg_pool2d(plates[:, 3:], self._network.config.patch_size).flatten(1)
+        weights = F.avg_pool2d(closeups[:, 3:], self._network.config.patch_size).flatten(1)
         features = F.normalize(states[:, 0]) + F.normalize((states[:, 1:] * weights[..., None]).sum(1))
         signs = np.packbits((features[:, : 8 * _SIGN_BYTES] > 0).cpu().numpy(), axis=1)
-        return [row.tobytes() for row in np.concatenate([signs, _colours(plates), _shades(plates)], 1)]
+        return [row.tobytes() for row in np.concatenate([signs, _colours(closeups), _shades(closeups)], 1)]
 
 
 def descriptor_features(descriptors: Sequence[bytes]) -> torch.Tensor:
-    """Unit vectors, whose products say how alike two objects look."""
+    """Unit vectors [count, sum(CUE_WIDTHS)], whose products say how alike two objects look."""
     raw = np.frombuffer(b"".join(descriptors), np.uint8).reshape(-1, DESCRIPTOR_BYTES)
     signs, colours, packed = np.split(raw, [_SIGN_BYTES, _SIGN_BYTES + _COLOUR_BYTES], 1)
     fullest = packed.copy().view("<u2")
     shades = np.zeros((len(raw), CUE_WIDTHS[2]))
     np.put_along_axis(shades, fullest >> 5, fullest & 31, 1)
     parts = (np.unpackbits(signs, axis=1) - 0.5, np.concatenate([colours >> 4, colours & 15], 1), shades)
-    return torch.cat(
-        [
-            F.normalize(torch.from_numpy(part).float()) * weight**0.5
-            for part, weight in zip(parts, _WEIGHTS, strict=True)
-        ],
-        1,
-    )
+    cues = [F.normalize(torch.from_numpy(part).float()) for part in parts]
+    return torch.cat([cue * weight**0.5 for cue, weight in zip(cues, _WEIGHTS, strict=True)], 1)

@@ -13,14 +13,17 @@ _MIRROR_PENALTY = 0.01  # Few objects are quite symmetric, so a mirrored outline
 Likenesses = Callable[[int], torch.Tensor]  # From an identity's number to [views, 4, CANVAS, CANVAS].
 
 
-def plate(image: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-    """The square around an object: [4, CANVAS, CANVAS], its colours in [0, 1] and its coverage."""
-    return Window.around(mask).cut(torch.cat([image, mask[None]]), CANVAS)
+def closeup(image: torch.Tensor, mask: torch.Tensor, side: int = CANVAS) -> torch.Tensor:
+    """The square around an object, as RGBA [4, side, side] in [0, 1]. The background stays; alpha is the mask.
+
+    `image` is [3, height, width] and `mask` boolean [height, width].
+    """
+    return Window.around(mask).cut(torch.cat([image, mask[None]]), side)
 
 
-def likeness(plates: torch.Tensor) -> torch.Tensor:
-    """Plates [..., 4, CANVAS, CANVAS] without their background: colours in [-1, 1] times coverage, and coverage."""
-    colours, coverage = plates.split([3, 1], -3)
+def likeness(closeups: torch.Tensor) -> torch.Tensor:
+    """Close-ups [..., 4, CANVAS, CANVAS] without their background: colours in [-1, 1] times coverage, and coverage."""
+    colours, coverage = closeups.split([3, 1], -3)
     return torch.cat([(2 * colours - 1) * coverage, coverage], -3)
 
 
@@ -31,7 +34,9 @@ def portrait(likenesses: torch.Tensor) -> torch.Tensor:
 
 def arrange(likenesses: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
     """Fill the slots from [count, views, 4, ...]: best fit to `masks` [count, 1, ...] first, mirrored if need be."""
-    plain, mirrored = ((likenesses[:, :, 3] - target).abs().mean((2, 3)) for target in (masks, masks.flip(-1)))
+    outlines = likenesses[:, :, 3]
+    plain = (outlines - masks).abs().mean((2, 3))
+    mirrored = (outlines - masks.flip(-1)).abs().mean((2, 3))
     misfit, mirror = torch.stack([plain, mirrored + _MIRROR_PENALTY]).min(0)
     order = misfit.argsort(dim=1, stable=True)[:, torch.arange(SLOTS) % likenesses.shape[1]]
     turned = torch.where(mirror.bool()[..., None, None, None], likenesses.flip(-1), likenesses)

@@ -97,10 +97,10 @@ def _fast_trunk(net: nn.Module, device: torch.device) -> nn.Module:
     if device.type == "cpu" and fast_dtype(device) == torch.bfloat16 and _can_fuse():
         for stage in net.children():
             for name, layer in stage.named_children():
-                if isinstance(layer, nn.Conv2d | nn.ReLU):
-                    setattr(
-                        stage, name, _RectifiedConvolution(layer) if isinstance(layer, nn.Conv2d) else nn.Identity()
-                    )
+                if isinstance(layer, nn.Conv2d):
+                    setattr(stage, name, _RectifiedConvolution(layer))
+                elif isinstance(layer, nn.ReLU):
+                    setattr(stage, name, nn.Identity())
     return net
 
 
@@ -124,11 +124,14 @@ class LpipsAgainst:
         ]
 
     def full(self, images: torch.Tensor) -> torch.Tensor:
-        """One distance for each image."""
+        """The distance [count] of each of `images` [count, 3, height, width] in [0, 1] from its original."""
         return torch.stack([layer.mean((1, 2, 3)) for layer in self._maps(images)]).sum(0)
 
     def region(self, images: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-        """The mean of the spatial distance inside each mask, once the image has the original's background."""
+        """The mean distance [count] inside each boolean mask [count, height, width].
+
+        Each image is first given its original's background.
+        """
         maps = self._maps(torch.where(masks[:, None], images, self._originals))
         spatial = torch.cat([F.interpolate(layer, masks.shape[1:], mode="bilinear") for layer in maps], 1).sum(1)
         return (spatial * masks).sum((1, 2)) / masks.sum((1, 2))
@@ -142,11 +145,11 @@ class LpipsAgainst:
 
     def _maps(self, images: torch.Tensor) -> list[torch.Tensor]:
         weights = [layer.model[-1].weight.flatten() for layer in self._metric.lins]
-        parts = [
-            [
-                torch.addcdiv(theirs, ours, _norms(ours), value=-1, out=ours).square_() @ weight
-                for ours, theirs, weight in zip(self._describe(part), known, weights, strict=True)
-            ]
-            for part, known in zip(images.split(self._batch), self._features, strict=True)
-        ]
+        parts = []
+        for part, originals in zip(images.split(self._batch), self._features, strict=True):
+            distances = []
+            for features, original, weight in zip(self._describe(part), originals, weights, strict=True):
+                difference = torch.addcdiv(original, features, _norms(features), value=-1, out=features)
+                distances.append(difference.square_() @ weight)
+            parts.append(distances)
         return [torch.cat(layer)[:, None] for layer in zip(*parts, strict=True)]

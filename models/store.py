@@ -66,8 +66,9 @@ class WeightStore:
         content = self._read(path)
         try:
             manifest = json.loads(content)
-            version, files = manifest["format_version"], manifest["files"]
-            files = {
+            version = manifest["format_version"]
+            files = manifest["files"]
+            files = {  # Rebuilding each entry fails if a field is missing or of the wrong kind.
                 name: {**entry, "sha256": entry["sha256"], "needs": {**entry["needs"]}} for name, entry in files.items()
             }
         except (ValueError, KeyError, TypeError, AttributeError):
@@ -77,6 +78,7 @@ class WeightStore:
         return files
 
     def path(self, name: str) -> Path:
+        """Where the weights `name` lie, whether or not they exist."""
         return self.folder / f"{name}.safetensors"
 
     def sha256(self, name: str) -> str:
@@ -87,6 +89,7 @@ class WeightStore:
         return entries[name]["sha256"]
 
     def hashes(self) -> dict[str, str]:
+        """The SHA-256 that the manifest records for each name, in hexadecimal."""
         return {name: entry["sha256"] for name, entry in self.entries().items()}
 
     def tensors(self, name: str) -> dict[str, torch.Tensor]:

@@ -57,7 +57,10 @@ class TextEncoder(nn.Module):
 
     @torch.no_grad()
     def features(self, ids: torch.Tensor) -> torch.Tensor:
-        """T5's reading of each token, plus its embedding, which lets words never seen in training through."""
+        """T5's reading [count, TOKENS, 512] of token ids [count, TOKENS].
+
+        Each token's embedding is added, which lets words never seen in training through.
+        """
         with autocast(ids.device):
             context = self.t5(input_ids=ids, attention_mask=ids != self.t5.config.pad_token_id).last_hidden_state
         shape = context.shape[-1:]
@@ -68,6 +71,10 @@ class TextEncoder(nn.Module):
         return unit_power_symbols(self.channel_encoder(self.heads(self.encryptor(features, key), senders)))
 
     def forward(self, texts: Sequence[str], key: torch.Tensor, senders: torch.Tensor | int = 0) -> torch.Tensor:
+        """The unit-power symbols [count, TOKENS * SYMBOLS_PER_TOKEN] of `texts` (eq. 2).
+
+        `key` is boolean [count, key_bits]. `senders` numbers the device of each text [count], or of all.
+        """
         distinct, places = self.tokenize(texts).unique(dim=0, return_inverse=True)
         return self.modulate(torch.cat([self.features(part) for part in distinct.split(_BATCH)])[places], key, senders)
 
@@ -84,7 +91,7 @@ class TextDecoder(nn.Module):
 
     def expect(self, texts: Sequence[str]) -> None:
         """Raise each token's prior to half its rate in `texts`, so that their rare words are heard more easily."""
-        ids = [token for ids in self.tokenizer(list(texts)).input_ids for token in ids]
+        ids = [token for sentence in self.tokenizer(list(texts)).input_ids for token in sentence]
         prior = self.reader.log_prior
         counts = torch.tensor(ids, device=prior.device).bincount(minlength=len(prior))
         prior.copy_(torch.maximum(prior, (counts / (2 * TOKENS * len(texts))).log()))
@@ -104,15 +111,19 @@ class TextDecoder(nn.Module):
         key: torch.Tensor | None = None,
         senders: torch.Tensor | int = 0,
     ) -> list[str]:
+        """One sentence for each message (eqs. 4 and 10), from symbols and their error variances.
+
+        Both are [count, TOKENS * SYMBOLS_PER_TOKEN]. `key` is boolean [count, key_bits], or None for Eve's surrogate.
+        `senders` numbers the device of each message [count], or of all.
+        """
+        texts = []
         with autocast(symbols.device):
-            guesses = self.reader.likeliest(symbols, error_variance, key, senders)
-            written = (
-                self.t5.generate(
-                    encoder_outputs=self._recall(*part), max_new_tokens=TOKENS, do_sample=False, num_beams=1
-                )
-                for part in zip(*(column.split(_BATCH) for column in guesses), strict=True)
-            )
-            return [text for ids in written for text in self.tokenizer.batch_decode(ids, skip_special_tokens=True)]
+            scores, ids = self.reader.likeliest(symbols, error_variance, key, senders)
+            for batch in zip(scores.split(_BATCH), ids.split(_BATCH), strict=True):
+                memory = self._recall(*batch)
+                written = self.t5.generate(encoder_outputs=memory, max_new_tokens=TOKENS, do_sample=False, num_beams=1)
+                texts += self.tokenizer.batch_decode(written, skip_special_tokens=True)
+        return texts
 
     def _recall(self, scores: torch.Tensor, ids: torch.Tensor) -> BaseModelOutput:
         return self.t5.encoder(inputs_embeds=(scores.softmax(-1)[..., None] * self.t5.shared(ids)).sum(-2))
@@ -136,13 +147,13 @@ class TextCodec(nn.Module):
         reader = self.decoder.reader
         parts = 2 * SYMBOLS_PER_TOKEN
         assert reader.decryptor is not None
-        identity = torch.eye(parts, WIDTH)
+        first_features = torch.eye(parts, WIDTH)
         for mixer in (self.encoder.encryptor, reader.decryptor):
             bit = torch.arange(TOKENS * parts).view(TOKENS, parts) % mixer.key.in_features
             mixer.key.weight.zero_().view(TOKENS, WIDTH, -1)[:, :parts] = _OFFSET * F.one_hot(bit)
         reader.decryptor.tokens.weight.copy_(torch.eye(WIDTH))
         for magnitude in (self.encoder.channel_encoder, reader.head):
-            _rectify(magnitude, identity, torch.cat([torch.eye(parts), torch.eye(parts)], 1), -_OFFSET)
+            _rectify(magnitude, first_features, torch.cat([torch.eye(parts), torch.eye(parts)], 1), -_OFFSET)
         symbol_parts = torch.eye(3 * SYMBOLS_PER_TOKEN)[torch.arange(3 * SYMBOLS_PER_TOKEN) % 3 < 2]
         _rectify(reader.channel_decoder, symbol_parts, torch.cat([torch.eye(parts), -torch.eye(parts)], 1), 0.0)
         reader.context.get_parameter("2.weight").zero_()

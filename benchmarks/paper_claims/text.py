@@ -5,12 +5,14 @@ from functools import partial
 
 import pandas as pd
 
-from benchmarks.paper_claims.parts import Part, UntestableError, ends, lower_by, minus, negative, pick
+from benchmarks.paper_claims.parts import Claim, UntestableError, ends, lower_by, minus, negative, pick
 from sim.protocol.constraints import PAPER_SNR_DB
 from sim.support.statistics import Estimate
 
 
-def text_claims(table: pd.DataFrame) -> Iterator[Part]:
+def text_claims(table: pd.DataFrame) -> Iterator[Claim]:
+    """The claims on keys, encryption and the bottleneck, to be measured from the rows of `fig9`."""
+
     def change(column: str, **series: object) -> Estimate:
         low, high = ends(table[table["metric"] == series["metric"]][column])
         return minus(pick(table, **series, **{column: high}), pick(table, **series, **{column: low}))
@@ -20,10 +22,10 @@ def text_claims(table: pd.DataFrame) -> Iterator[Part]:
 
     def information(gamma: float) -> Estimate:
         """vCLUB after decryption, if it meets the lower bound and the control of identical captions reads high."""
-        club, bound, control = (
-            pick(table, metric=f"mi_bits{name}", measured_at="decrypted", gamma=gamma)
-            for name in ("", "_infonce", "_identical")
-        )
+        decrypted = partial(pick, table, measured_at="decrypted", gamma=gamma)
+        club = decrypted(metric="mi_bits")
+        bound = decrypted(metric="mi_bits_infonce")
+        control = decrypted(metric="mi_bits_identical")
         if club.ci_high < bound.value or control.value < max(1, club.value):
             raise UntestableError(gamma)
         return club
@@ -32,41 +34,41 @@ def text_claims(table: pd.DataFrame) -> Iterator[Part]:
         low, high = ends(table["gamma"])
         return minus(information(high), information(low))
 
-    yield Part(
+    yield Claim(
         "C11",
         "Device's KDR falls with SNR",
         "device_kdr_change",
         partial(change, "snr_db", metric="kdr", party="device"),
         negative,
     )
-    yield Part(
+    yield Claim(
         "C11",
         "Eve's KDR is about 0.5",
         "eve_kdr",
         partial(pick, table, metric="kdr", party="eve", snr_db=PAPER_SNR_DB),
         lambda v: abs(v - 0.5) < 0.02,
     )
-    yield Part(
+    yield Claim(
         "C12", "Eve names about 100% unencrypted", "eve_accuracy_unencrypted", partial(eve, "none"), lambda v: v >= 0.9
     )
-    yield Part(
+    yield Claim(
         "C12", "Eve names below 50% encrypted", "eve_accuracy_encrypted", partial(eve, "learned"), lambda v: v < 0.5
     )
-    yield Part(
+    yield Claim(
         "C13",
         "Encryption cuts leakage by over 50%",
         "eve_accuracy_fall",
         lambda: lower_by(eve("learned"), eve("none")),
         lambda v: v > 0.5,
     )
-    yield Part(
+    yield Claim(
         "C14",
         "Mutual information falls with gamma",
         "decrypted_mi_change_bits",
         information_change,
         negative,
     )
-    yield Part(
+    yield Claim(
         "C14",
         "About 0 bit at gamma 0.3",
         "decrypted_mi_bits",

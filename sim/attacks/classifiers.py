@@ -98,12 +98,13 @@ class Classifier:
     features: Features
 
     def learn(self, knowledge: Knowledge) -> None:
+        """Fit one classifier for each sender to the practice intercepts."""
         self._eve = knowledge.eve
         self._models = {}
         for sender in {intercept.sender for intercept, _ in knowledge.practice}:
-            own = [(intercept, labels) for intercept, labels in knowledge.practice if intercept.sender == sender]
-            values = torch.cat([self._values(intercept) for intercept, _ in own])
-            labels = torch.cat([labels for _, labels in own])
+            examples = [(intercept, labels) for intercept, labels in knowledge.practice if intercept.sender == sender]
+            values = torch.cat([self._values(intercept) for intercept, _ in examples])
+            labels = torch.cat([labels for _, labels in examples])
             members = F.one_hot(labels).float()
             means = members.T @ values / members.sum(0)[:, None]
             centre = values.mean(0)
@@ -113,6 +114,7 @@ class Classifier:
             self._models[sender] = centre, shrunk / within, (shrunk.square() / within).sum(1) / 2
 
     def guess(self, intercept: Intercept) -> torch.Tensor:
+        """Log-likelihoods [scenes, answers], up to a constant for each scene."""
         centre, weights, offsets = self._models[intercept.sender]
         return (self._values(intercept) - centre) @ weights.T - offsets
 

@@ -8,7 +8,8 @@ from scipy import ndimage
 
 from sim.data.pixels import Picture, open_picture, upright
 
-_MOST_LABELS, _HIGHEST_LABEL = 8, 100  # More levels, reaching higher, are a soft edge or compression noise.
+_MOST_LABELS = 8  # More levels, reaching above the highest label, are a soft edge or compression noise.
+_HIGHEST_LABEL = 100
 _BLACK = 16
 _FULL = 0.9
 
@@ -38,7 +39,7 @@ def _levels(image: Image.Image) -> np.ndarray:
     if image.mode in ("F", "L") and not image.has_transparency_data:
         return np.asarray(image)
     *colours, alpha = map(np.asarray, image.convert("RGBA").split())
-    brightness = np.maximum.reduce(colours) * (alpha > 0)
+    brightness = np.where(alpha > 0, np.maximum.reduce(colours), 0)
     return brightness if alpha.all() or not alpha.any() or _is_drawn_on_black(brightness, alpha > 0) else alpha
 
 

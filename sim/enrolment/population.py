@@ -41,7 +41,7 @@ def report_contents(folder: Path, identities: dict[str, list[Photo]]) -> None:
 
 
 @dataclass
-class Likeness:
+class Survey:
     """How often a photo looks most like another of its own identity. It keeps descriptors, and no photo."""
 
     describer: CachedDescriber
@@ -65,9 +65,8 @@ class Likeness:
         features = descriptor_features(self._descriptors)
         nearest = owners[(features @ features.T).fill_diagonal_(-1).argmax(1)]
         wrong = paired & (nearest != owners)
-        pairs = (
-            torch.stack([owners[wrong], nearest[wrong]], 1).sort().values.unique(dim=0).tolist() if wrong.any() else []
-        )
+        mistakes = zip(owners[wrong].tolist(), nearest[wrong].tolist(), strict=True)
+        pairs = sorted({(min(pair), max(pair)) for pair in mistakes})
         confused = "; ".join(f"{names[a]} and {names[b]}" for a, b in pairs[:5])
         share = f"{int((paired & ~wrong).sum())} of {int(paired.sum())} photos look most like their own identity"
         remark(f"Identifiable: {share}" + (f". Confused: {confused}" if pairs else ""))
@@ -84,9 +83,8 @@ def mask_source(photos: Sequence[Photo], toolkit: Toolkit) -> str:
     supplied = 0 if toolkit.blocks.always_segments else sum(photo.mask is not None for photo in photos)
     if supplied == len(photos):
         return "supplied with the data"
-    return f"automatic ({toolkit.blocks.name('segmenter')})" + (
-        f" for {len(photos) - supplied} of {len(photos)} photos" if supplied else ""
-    )
+    automatic = f"automatic ({toolkit.blocks.name('segmenter')})"
+    return f"{automatic} for {len(photos) - supplied} of {len(photos)} photos" if supplied else automatic
 
 
 def read_folder(identities: dict[str, list[Photo]], size: int, toolkit: Toolkit) -> list[Subject]:
@@ -94,10 +92,10 @@ def read_folder(identities: dict[str, list[Photo]], size: int, toolkit: Toolkit)
     subjects = read_subjects(identities, size, toolkit.segmenter.masks, always=toolkit.blocks.always_segments)
     if empty := [subject.name for subject in subjects if not all(view.mask.any() for view in subject.views)]:
         remark(f"No object was found in a photo of: {', '.join(empty)}")
-    likeness = Likeness(toolkit.describer)
+    survey = Survey(toolkit.describer)
     for subject in subjects:
-        likeness.add(subject.name, subject.views)
-    likeness.report()
+        survey.add(subject.name, subject.views)
+    survey.report()
     return subjects
 
 
@@ -114,13 +112,12 @@ def rendered_population(
     """With `others`, as many unenrolled look-alikes again."""
     from sim.data.render.rendered import rendered_subjects
 
-    groups = [
-        rendered_subjects("database", identities, views, size, seed),
-        rendered_subjects("distractor", identities * others, views, size, seed),
-    ]
+    private = rendered_subjects("database", identities, views, size, seed)
+    rest = rendered_subjects("distractor", identities if others else 0, views, size, seed)
     if not toolkit.blocks.always_segments:
-        return Population(groups[0], groups[1], "exact, from the renderer")
-    private, rest = ([_segmented(subject, toolkit) for subject in group] for group in groups)
+        return Population(private, rest, "exact, from the renderer")
+    private = [_segmented(subject, toolkit) for subject in private]
+    rest = [_segmented(subject, toolkit) for subject in rest]
     return Population(private, rest, f"automatic ({toolkit.blocks.name('segmenter')})", segmenter_used([], toolkit))
 
 

@@ -14,13 +14,17 @@ from models.text_layers import SENDERS, TOKENS, TokenReader
 from sim.protocol.conditions import Air
 from sim.schemes.paper.text_link import encrypted_text
 from sim.support.progress import track
+from sim.training.conditions import OperatingPoint
 
 _DECOYS = 512
 
 
 @dataclass(frozen=True)
 class Messages:
-    """Sentences on their way: their token ids and symbols, who sent each, their radio and the server's keys."""
+    """Sentences on their way, with their radio.
+
+    `ids` is [count, TOKENS], `symbols` complex [count, n], `senders` [count] and `server_key` boolean [count, bits].
+    """
 
     ids: torch.Tensor
     symbols: torch.Tensor
@@ -28,21 +32,24 @@ class Messages:
     air: Air
     server_key: torch.Tensor
 
+    def key_for(self, reader: TokenReader) -> torch.Tensor | None:
+        """The server's boolean keys [count, bits]. A reader with no decryptor is given none."""
+        return None if reader.decryptor is None else self.server_key
+
 
 def modulated(
     encoder: TextEncoder,
     ids: torch.Tensor,
     features: torch.Tensor,
     senders: torch.Tensor,
-    conditions: tuple[str, float],
+    point: OperatingPoint,
     seed: int,
     encrypted: bool = True,
 ) -> Messages:
-    """Probe, then encode each sentence under its own key. If not `encrypted`, every key is the public all-ones one."""
-    channel, snr_db = conditions
-    air = Air.draw(channel, len(ids), seed, place=ids.device)
+    """Probe, then encode each sentence under a fresh key. If not `encrypted`, all keys are the public all-ones one."""
+    air = Air.draw(point.channel, len(ids), seed, place=ids.device)
     symbols, server_key = encrypted_text(
-        lambda key: encoder.modulate(features.float(), key, senders), air, snr_db, ids.device, encrypted
+        lambda key: encoder.modulate(features.float(), key, senders), air, point.snr_db, ids.device, encrypted
     )
     return Messages(ids, symbols, senders, air, server_key)
 
@@ -63,10 +70,12 @@ class Corpus:
         # Rare tokens (the nouns and colours) are swapped most. Low ids, which T5 gives to common words, replace them.
         # In every fourth sentence all are swapped.
         rarity = (1 - 4 * captions.flatten().bincount(minlength=vocabulary) / len(captions)).clamp(min=0.15)
-        share = 0.8 * torch.rand(len(ids), 1, generator=rng) ** 2 + 9.0 * (torch.arange(len(ids))[:, None] % 4 == 0)
+        share = 0.8 * torch.rand(len(ids), 1, generator=rng) ** 2
+        share[::4] = torch.inf
         swapped = (torch.rand(ids.shape, generator=rng) < share * rarity[ids]) & (ids > encoder.tokenizer.eos_token_id)
         commonness = (torch.arange(vocabulary) + 3000.0).reciprocal()
-        commonness[encoder.tokenizer.all_special_ids] = commonness[len(encoder.tokenizer) :] = 0
+        commonness[encoder.tokenizer.all_special_ids] = 0
+        commonness[len(encoder.tokenizer) :] = 0
         ids[swapped] = commonness.multinomial(ids.numel(), replacement=True, generator=rng).view_as(ids)[swapped]
 
         self.ids = ids.to(device)
@@ -76,13 +85,11 @@ class Corpus:
         by_position = torch.stack([column.bincount(minlength=vocabulary) for column in ids.T]) / len(ids)
         self.no_signal_loss = float(torch.special.entr(by_position).sum() / TOKENS)
 
-    def send(self, count: int, conditions: tuple[str, float], seed: int) -> Messages:
+    def send(self, count: int, point: OperatingPoint, seed: int) -> Messages:
         """Random sentences from random devices."""
         chosen = torch.randint(len(self.ids), (count,))
         senders = torch.randint(SENDERS, (count,)).to(self.ids.device)
-        return modulated(
-            self.encoder, self.ids[chosen], self.features[chosen], senders, conditions, seed, self._encrypted
-        )
+        return modulated(self.encoder, self.ids[chosen], self.features[chosen], senders, point, seed, self._encrypted)
 
     def cross_entropy(self, logits_of: Callable[[torch.Tensor], torch.Tensor], ids: torch.Tensor) -> torch.Tensor:
         """Eq. 17 over the batch's own tokens and some decoys, corrected for how likely each was to be among them."""
@@ -94,8 +101,8 @@ class Corpus:
         return F.cross_entropy(logits.flatten(0, -2), position[: ids.numel()])
 
     def reading_loss(self, reader: TokenReader, heard: Reception, sent: Messages) -> torch.Tensor:
-        """A reader with no decryptor is given no key."""
-        key = None if reader.decryptor is None else sent.server_key
+        """The `cross_entropy` of what `reader` makes of `heard`, in nats for each token."""
+        key = sent.key_for(reader)
         return self.cross_entropy(
             lambda candidates: reader(heard.symbols, heard.error_variance, key, sent.senders, candidates), sent.ids
         )

@@ -15,7 +15,7 @@ from models.text_layers import TokenReader
 from sim.data.render.rendered import Split
 from sim.support.fitting import Loss, Schedule
 from sim.training.bottleneck import Bottleneck, Objective
-from sim.training.conditions import PAPER_CONDITIONS, random_conditions
+from sim.training.conditions import PAPER_POINT, random_point
 from sim.training.corpus import Corpus, Messages
 from sim.training.job import Job
 
@@ -30,7 +30,8 @@ _WRITER_BATCH = 12
 
 
 def _corpus(job: Job, encoder: TextEncoder, *splits: Split) -> Corpus:
-    texts = [text for split in splits for group in job.captions(split) for text in group]
+    groups = [group for split in splits for group in job.captions(split)]
+    texts = [text for group in groups for text in group]
     return Corpus(encoder.to(job.device), texts, job.sized(_SENTENCES), job.seed)
 
 
@@ -44,16 +45,16 @@ def adversarial_loss(
     count: int = _READER_BATCH,
 ) -> Loss:
     """Eq. 33. One backward pass also trains the adversary and q_omega."""
-    snr_db = PAPER_CONDITIONS[1]
+    snr_db = PAPER_POINT.snr_db
     reader = codec.decoder.reader
 
     def loss(seed: int) -> dict[str, torch.Tensor]:
-        sent = corpus.send(count, PAPER_CONDITIONS, seed)
+        sent = corpus.send(count, PAPER_POINT, seed)
         intercepted = sent.symbols.clone()
         server = corpus.reading_loss(reader, impair(sent.air.data.send(sent.symbols, snr_db)), sent)
         eve = corpus.reading_loss(adversary, sent.air.data.overhear(intercepted, snr_db), sent)
         # The adversary descends its loss. The encoder ascends it, but only until the adversary learns nothing.
-        ascent = float(eve.item() < corpus.no_signal_loss)
+        ascent = 1.0 if eve.item() < corpus.no_signal_loss else 0.0
         intercepted.register_hook(lambda gradient: -ascent * gradient)
         terms = bottleneck(codec, derive_seed(seed, "episode"))
         total = server + eve + objective.bottleneck(terms) + objective.fitting(terms)
@@ -63,10 +64,10 @@ def adversarial_loss(
 
 
 def _listen(corpus: Corpus, count: int, seed: int) -> tuple[Reception, Messages]:
-    conditions = random_conditions(seed)
+    point = random_point(seed)
     with torch.no_grad():
-        sent = corpus.send(count, conditions, seed)
-        return sent.air.data.send(sent.symbols, conditions[1]), sent
+        sent = corpus.send(count, point, seed)
+        return sent.air.data.send(sent.symbols, point.snr_db), sent
 
 
 def listening_loss(reader: TokenReader, corpus: Corpus, count: int = _READER_BATCH) -> Loss:
@@ -79,7 +80,7 @@ def _fit_writer(job: Job, decoder: TextDecoder, corpus: Corpus) -> None:
 
     def loss(seed: int) -> torch.Tensor:
         heard, sent = _listen(corpus, job.batch(_WRITER_BATCH), seed)
-        key = None if decoder.reader.decryptor is None else sent.server_key
+        key = sent.key_for(decoder.reader)
         t5 = decoder.t5
         words = sent.ids != decoder.tokenizer.pad_token_id
         with autocast(job.device):
@@ -93,12 +94,13 @@ def _fit_writer(job: Job, decoder: TextDecoder, corpus: Corpus) -> None:
 
 
 def train_text_codec(job: Job) -> nn.Module:
+    """Algorithm 1 against an adversary; then the reader alone over all conditions, and last T5's adapters."""
     codec = TextCodec(RAW_KEY_BITS).to(job.device)
     corpus = _corpus(job, codec.encoder, "public")
     reader = codec.decoder.reader
     adversary = TokenReader(reader.embeddings, key_bits=0).to(job.device)
     count = job.batch(_READER_BATCH)
-    identifier = job.store.load("identifier", Identifier()).to(job.device)
+    identifier = job.load("identifier", Identifier())
     bottleneck = Bottleneck(codec, identifier, job.captions("public")).to(job.device)
     for party in (reader, adversary):
         party.log_prior.copy_(corpus.prior.log())
@@ -126,6 +128,6 @@ def train_eve_text_decoder(job: Job) -> nn.Module:
 def adapt_eve_text_decoder(job: Job) -> nn.Module:
     """The joint stage has moved the encoder, so Eve follows it."""
     corpus = _corpus(job, job.store.load("text_codec", TextCodec(RAW_KEY_BITS)).encoder, "public", "eve")
-    decoder = job.store.load("staged_eve_text_decoder", TextDecoder(key_bits=0)).to(job.device)
+    decoder = job.load("staged_eve_text_decoder", TextDecoder(key_bits=0))
     job.fit(decoder.reader, listening_loss(decoder.reader, corpus, job.batch(_READER_BATCH)), _EVE_ADAPTING)
     return decoder

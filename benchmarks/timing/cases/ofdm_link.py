@@ -35,6 +35,7 @@ def _train(
 
 
 def prepare(seed: int, device: torch.device) -> Contest:
+    """Both sides, warmed up and counted in complex symbols."""
     device = sionna_device(device)
     channel = make_channel("tdl-a", device=device)
     stock = StockLink(Radio(), device)
@@ -45,7 +46,7 @@ def prepare(seed: int, device: torch.device) -> Contest:
 
     for send in (ours, stock.send):
         _train(send, sent, 2, seed)
-    first, second = (
-        Side(partial(_train, send, sent, _STEPS, seed), _STEPS * sent.numel()) for send in (ours, stock.send)
-    )
-    return Contest(first, second, "symbols")
+    symbols = _STEPS * sent.numel()
+    our_side = Side(partial(_train, ours, sent, _STEPS, seed), symbols)
+    stock_side = Side(partial(_train, stock.send, sent, _STEPS, seed), symbols)
+    return Contest(our_side, stock_side, "symbols")

@@ -9,11 +9,12 @@ from scipy import special
 from models.descriptor import CUE_WIDTHS, descriptor_features
 from models.identifier import Identifier, match_scores
 from sim.blocks.perception import CachedDescriber
-from sim.data.database import Database, padded
+from sim.data.database import Database, by_identity, captions_in, views_in
 from sim.schemes.hardened.packets import Report
 
 _CAPTION_WEIGHT = 0.01  # A captioner words one object differently from view to view, so captions only break ties.
-_MISSED, _UNNAMED = 0.005, 0.02  # The shares of private scenes expected below each threshold.
+_MISSED = 0.005  # The share of private scenes expected below `clear_below`.
+_UNNAMED = 0.02  # And below `protect_from`.
 _LEAST_SPREAD = 0.035  # References taken in one sitting agree better than later views will.
 _COPY = 0.985
 _USUAL_SCORE = 0.6  # Of two photos of one object. It stands in where no identity has a second reference.
@@ -21,7 +22,7 @@ _USUAL_SCORE = 0.6  # Of two photos of one object. It stands in where no identit
 
 @torch.no_grad()
 def report_features(reports: Sequence[Report], identifier: Identifier) -> torch.Tensor:
-    """Unit vectors whose products are mostly of looks, and partly of captions."""
+    """Unit vectors [reports, width], whose products are mostly of looks and partly of captions."""
     words = identifier([report.caption for report in reports]).cpu() * _CAPTION_WEIGHT**0.5
     looks = descriptor_features([report.descriptor for report in reports]) * (1 - _CAPTION_WEIGHT) ** 0.5
     return torch.cat([words, looks], 1)
@@ -45,8 +46,10 @@ def _thresholds(agreements: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch
         return torch.full((len(agreements),), -torch.inf), torch.full((len(agreements),), _USUAL_SCORE)
     freedom = len(scores) / 2  # Each score comes from a pair of photos.
     spread = max(float(scores.std()), _LEAST_SPREAD) * (1 + 1 / freedom) ** 0.5
-    low, high = (float(scores.mean()) + special.stdtrit(freedom, share) * spread for share in (_MISSED, _UNNAMED))
-    worst = torch.stack([(own if len(own) else scores).min() for own in agreements])
+    mean = float(scores.mean())
+    low = mean + special.stdtrit(freedom, _MISSED) * spread
+    high = mean + special.stdtrit(freedom, _UNNAMED) * spread
+    worst = torch.stack([(agreement if len(agreement) else scores).min() for agreement in agreements])
     return (worst - _LEAST_SPREAD).clamp(max=low), worst.clamp(max=high).clamp(min=_USUAL_SCORE - 0.1)
 
 
@@ -63,15 +66,19 @@ class Gallery:
 
     @classmethod
     def of(cls, database: Database, identifier: Identifier, describer: CachedDescriber) -> "Gallery":
-        views = [view for entry in database for view in entry.views]
+        """Describe and embed every reference as a report of it would arrive, and set the thresholds [identities]."""
+        views = views_in(database)
         descriptors = describer.describe([view.image for view in views], [view.mask for view in views])
-        captions = [caption for entry in database for caption in entry.captions]
+        captions = captions_in(database)
         reports = [Report.unpack(Report(*pair).pack()) for pair in zip(captions, descriptors, strict=True)]
         features = report_features(reports, identifier)
         agreements = [_agreement(part) for part in features.split([len(entry.views) for entry in database])]
-        return cls(padded(features, database), *_thresholds(agreements))
+        return cls(by_identity(features, database), *_thresholds(agreements))
 
     def scores(self, features: torch.Tensor) -> torch.Tensor:
-        """[reports, identities]. Each cue takes its own best reference, as one may share the pose and one the light."""
+        """Scores [reports, identities] of at most 1, from the `report_features` [reports, width].
+
+        Each cue takes its best reference separately, as one may share the pose and another the light.
+        """
         pairs = zip(_cues(features[:, None]), _cues(self.features), strict=True)
         return torch.stack([match_scores(*pair) for pair in pairs]).sum(0)
