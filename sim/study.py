@@ -30,6 +30,11 @@ from sim.sweeps.references import ReferenceSweep
 Chosen = Sequence[str] | Mapping[str, Scheme]  # Our schemes by name, or any schemes under names of their own.
 
 
+def _has_sessions(schemes: Mapping[str, Scheme], name: str) -> bool:
+    """A scheme that comes ready-made declares no needs, so it may have."""
+    return listing(name).needs.key == "agreed" if isinstance(schemes, Schemes) else True
+
+
 @dataclass(frozen=True)
 class Study:
     """Each private subject is enrolled from its first `references` views, and seen by `devices` cameras at a time."""
@@ -138,8 +143,11 @@ class Study:
         ready, reference = (
             self._ready(chosen, [*private, *others], paints=False) for chosen in (schemes, ["hardened"])
         )
+        with_exchange = [name for name in ready if self.conditions.key_policy.exchanges and _has_sessions(ready, name)]
         return audit(
-            Games(ready, reference, attacks, private, others, self.toolkit, self.database, self.conditions),
+            Games(
+                ready, reference, attacks, private, others, self.toolkit, self.database, self.conditions, with_exchange
+            ),
             trials,
             runner,
             interval_width,

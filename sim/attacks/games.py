@@ -1,7 +1,7 @@
 """One round of the audit: fresh keys, real frames, and every attack's guesses at them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
@@ -19,6 +19,7 @@ from sim.protocol.conditions import Conditions
 from sim.protocol.eavesdropping import Hearing, overhear
 from sim.protocol.exchange import Scheme
 from sim.protocol.intercept import Intercept
+from sim.protocol.keys import Handshake, mean_shortfalls
 from sim.schemes.hardened.scheme import HardenedScheme
 
 _ROUND_PIXELS = 180 * 128 * 128
@@ -50,7 +51,7 @@ def one_camera(subjects: Sequence[Subject], like: Sequence[Subject], device: tor
 class Games:
     """The audit's job. A task is a case and a round's number; its result is each attack's hits and trials.
 
-    With those comes the share of the round's frames that were not sent, for want of a key.
+    With those comes, for each way in which keys may fall short, the share of the round's frames that met it.
     """
 
     schemes: Mapping[str, Scheme]
@@ -62,6 +63,8 @@ class Games:
     toolkit: Toolkit
     gallery: Database
     conditions: Conditions
+    with_exchange: Collection[str] = ()
+    """The schemes whose sessions have a key exchange, and that are also attacked with its secret."""
     _taught: dict[Case, _Attacks] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -83,14 +86,14 @@ class Games:
         return torch.arange(self.trials_per_round) % self._candidates
 
     @torch.no_grad()
-    def __call__(self, task: tuple[Case, int]) -> tuple[dict[tuple[str, str], tuple[int, int]], float]:
-        """Play one round: (hits, trials) by attack and hearing, and the share of frames that were not sent."""
+    def __call__(self, task: tuple[Case, int]) -> tuple[dict[tuple[str, Hearing], tuple[int, int]], dict[str, float]]:
+        """Play one round: (hits, trials) by attack and hearing, and the shares of the shortfalls."""
         case, number = task
         if case not in self._taught:
             self._taught = {case: self._teach(case)}
-        private, others = self._hear_round(case, "test", number)
+        private, others, shortfalls = self._hear_round(case, "test", number)
         rng = torch_stream(self.conditions.seed, "ties", *case, number)
-        results: dict[tuple[str, str], tuple[int, int]] = {}
+        results = {}
         for (name, hearing), attack in self._taught[case].items():
             scores, answers = self._play(self.entrants[name].game, attack, private[hearing], others.get(hearing, []))
             if scores.shape != (len(answers), int(answers.max()) + 1) or scores.isnan().any():
@@ -101,16 +104,15 @@ class Games:
             lots = 1 + torch.rand(scores.shape, generator=rng)  # They settle ties.
             guesses = lots.where(is_best, 0).argmax(1)
             results[name, hearing] = int((guesses == answers).sum()), len(answers)
-        any_hearing = next(iter(private.values()))
-        silent = torch.cat([~heard.sent for heard in any_hearing])
-        return results, float(silent.float().mean())
+        return results, shortfalls
 
     def entered(self, case: Case) -> list[tuple[str, Hearing]]:
         """The attacks of a case, and Eve's hearing in each. A planted leak meets only those that must catch it."""
-        _, leak = case
+        scheme, leak = case
         if leak:
             return [(name, "usual") for name, entrant in self.entrants.items() if leak in entrant.controls]
-        return [(name, hearing) for name in self.entrants for hearing in get_args(Hearing)]
+        hearings = [one for one in get_args(Hearing) if one != "exchange_known" or scheme in self.with_exchange]
+        return [(name, hearing) for name in self.entrants for hearing in hearings]
 
     def _play(
         self, game: str, attack: Attack, private: list[Intercept], others: list[Intercept]
@@ -136,24 +138,29 @@ class Games:
         assert isinstance(hardened, HardenedScheme)
         return CONTROLS[leak](hardened)
 
-    def _hear_round(self, case: Case, purpose: str, number: int) -> tuple[_Heard, _Heard]:
-        """One round's intercepts of the private scenes and, if any attack needs them, of as many others."""
+    def _hear_round(self, case: Case, purpose: str, number: int) -> tuple[_Heard, _Heard, dict[str, float]]:
+        """One round's intercepts of the private scenes and, if any attack needs them, of as many others.
+
+        With them come the shares of frames whose keys fell short.
+        """
         entered = self.entered(case)
         scheme = self._scheme(case)
+        handshakes: list[Handshake] = []
 
         def hear(label: str, shots: Sequence[Shots]) -> _Heard:
             order = torch.arange(self.trials_per_round) % len(shots[0].masks)
             conditions = self.conditions.frame(*case, purpose, label, number)
             frame = scheme.exchange([Shots(seen.images[order], seen.masks[order]) for seen in shots], conditions)
+            handshakes.extend(one.handshake for one in frame.exchanges)
             return {
                 hearing: [overhear(one, sender, conditions, hearing) for sender, one in enumerate(frame.exchanges)]
                 for hearing in {hearing for _, hearing in entered}
             }
 
         private = hear("private", self.private)
-        if any(self.entrants[name].game == "presence" for name, _ in entered):
-            return private, hear("others", self.others)
-        return private, {}
+        needs_others = any(self.entrants[name].game == "presence" for name, _ in entered)
+        others = hear("others", self.others) if needs_others else {}
+        return private, others, {name: float(share.mean()) for name, share in mean_shortfalls(handshakes).items()}
 
     def _teach(self, case: Case) -> _Attacks:
         """The case's attacks, once each has learned from practice rounds with their answers."""
@@ -164,7 +171,7 @@ class Games:
         taught = {}
         for name, hearing in self.entered(case):
             practice = []
-            for private, others in rounds:
+            for private, others, _ in rounds:
                 if self.entrants[name].game == "presence":
                     practice += [(heard, torch.full_like(truth, _PRESENT)) for heard in private[hearing]]
                     practice += [(heard, torch.full_like(truth, _ABSENT)) for heard in others[hearing]]

@@ -88,7 +88,7 @@ def overhear(exchange: Exchange, sender: int, conditions: Conditions, hearing: H
     probes_snr_db = conditions.eve_snr_db if hearing == "usual" else _NOISELESS_DB
     handed_over = exchange.handshake.exchange_secrets if hearing == "exchange_known" else ()
     estimate = estimate_key(exchange.handshake.transcript, probes_snr_db, handed_over)
-    return Intercept(heard, estimate.keys, estimate.confirmed, exchange.size, sender, exchange.handshake.agreed)
+    return Intercept(heard, estimate.keys, estimate.confirmed, exchange.size, sender)
 
 
 def exposed(intercept: Intercept, exchange: Exchange) -> Intercept:

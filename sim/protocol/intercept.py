@@ -22,8 +22,6 @@ class Intercept:
     """Where she knows that estimate to be right, because it matches the agreement's public tag."""
     size: tuple[int, int]
     sender: int
-    sent: torch.Tensor
-    """Where the device transmitted at all. It stays silent if it has no key."""
 
     def __len__(self) -> int:
         return len(self.key)
@@ -31,7 +29,7 @@ class Intercept:
     def take(self, scenes: torch.Tensor) -> "Intercept":
         """Only these scenes."""
         heard = {name: Reception(one.symbols[scenes], one.error_variance[scenes]) for name, one in self.heard.items()}
-        return Intercept(heard, self.key[scenes], self.confirmed[scenes], self.size, self.sender, self.sent[scenes])
+        return Intercept(heard, self.key[scenes], self.confirmed[scenes], self.size, self.sender)
 
 
 class Eavesdropper(Protocol):

@@ -1,9 +1,12 @@
 """The leakage audit: attacks, their chance levels, and verdicts that planted leaks must back."""
 
 import math
+from collections import defaultdict
+from dataclasses import dataclass
 from statistics import fmean
 
 from sim.attacks.games import Case, Games
+from sim.protocol.eavesdropping import Hearing
 from sim.support.runner.tasks import IN_PROCESS, Runner
 from sim.support.statistics import Estimate, Row, proportion
 
@@ -22,6 +25,25 @@ def verdict(estimate: Estimate, chance: float, controls_caught: bool) -> str:
     return NO_LEAK if controls_caught and estimate.ci_high <= chance + MARGIN else INCONCLUSIVE
 
 
+@dataclass
+class _Record:
+    """One attack's guesses so far."""
+
+    hits: int = 0
+    trials: int = 0
+
+
+def _shortfall_rows(shares: dict[tuple[str, str], list[float]], trials_per_round: int) -> list[Row]:
+    """A row for each scheme and shortfall that was met, from its share in each round."""
+    return [
+        proportion(fmean(by_round), len(by_round) * trials_per_round).row(
+            metric, scheme=scheme, attack="", control="", chance=math.nan, verdict=""
+        )
+        for (scheme, metric), by_round in shares.items()
+        if any(by_round)
+    ]
+
+
 def audit(
     games: Games, trials: int = TRIALS, runner: Runner = IN_PROCESS, interval_width: float | None = None
 ) -> list[Row]:
@@ -29,57 +51,39 @@ def audit(
 
     The intervals hold together at 95%, so that a hundred rows at chance do not show a leak by luck.
     """
-    attacks = games.entrants
-    schemes = games.schemes
-    planted = dict.fromkeys(control for entrant in attacks.values() for control in entrant.controls)
-    cases = {(name, ""): trials for name in schemes} | {
-        ("hardened", name): min(trials, _CONTROL_TRIALS) for name in planted
-    }
-    rounds = {case: range(-(-count // games.trials_per_round)) for case, count in cases.items()}
-    counts: dict[tuple[Case, str, str], list[int]] = {
-        (case, name, hearing): [0, 0] for case in cases for name, hearing in games.entered(case)
-    }
+    wanted = {(name, ""): trials for name in games.schemes}
+    for entrant in games.entrants.values():
+        wanted |= {("hardened", control): min(trials, _CONTROL_TRIALS) for control in entrant.controls}
+    tasks = [(case, n) for case, count in wanted.items() for n in range(math.ceil(count / games.trials_per_round))]
+    records = {(case, name, hearing): _Record() for case in wanted for name, hearing in games.entered(case)}
+    shortfalls: dict[tuple[str, str], list[float]] = defaultdict(list)
 
-    def estimate(hits: int, tried: int) -> Estimate:
-        return proportion(hits / tried, tried, 0.05 / len(counts))
+    def estimate(case: Case, name: str, hearing: Hearing) -> Estimate:
+        record = records[case, name, hearing]
+        return proportion(record.hits / record.trials, record.trials, 0.05 / len(records))
 
     def settled(case: Case, number: int) -> bool:
         """A planted leak gets all its trials, since every verdict rests on catching it."""
-        rows = (counts[case, name, hearing] for name, hearing in games.entered(case))
-        return not case[1] and all(estimate(*row).within(interval_width) for row in rows)
+        _, control = case
+        return not control and all(estimate(case, *entry).within(interval_width) for entry in games.entered(case))
 
-    tasks = ((case, number) for case in cases for number in rounds[case])
-    total = sum(map(len, rounds.values()))
-    unsent: dict[Case, list[float]] = {case: [] for case in cases}
-    for (case, _), (results, share) in runner.refine(games, tasks, settled, "Attacking", total):
-        unsent[case].append(share)
-        for (name, hearing), (hits, tried) in results.items():
-            so_far = counts[case, name, hearing]
-            so_far[:] = so_far[0] + hits, so_far[1] + tried
+    for (case, _), (results, shares) in runner.refine(games, tasks, settled, "Attacking", len(tasks)):
+        for entry, (hits, tried) in results.items():
+            records[case, *entry].hits += hits
+            records[case, *entry].trials += tried
+        scheme, control = case
+        for metric, share in shares.items() if not control else ():
+            shortfalls[scheme, metric].append(share)
 
-    estimates = {key: estimate(*row) for key, row in counts.items()}
-    chance = {name: 0.5 if entrant.game == "presence" else 1 / len(games.gallery) for name, entrant in attacks.items()}
-    caught = {
-        name: bool(entrant.controls)
-        and all(estimates[("hardened", c), name, "usual"].ci_low > chance[name] for c in entrant.controls)
-        for name, entrant in attacks.items()
-    }
-    silences = [
-        proportion(fmean(shares), len(shares) * games.trials_per_round).row(
-            "unsent_rate", scheme=scheme, attack="", control="", chance=math.nan, verdict=""
+    rows = []
+    for (scheme, control), name, hearing in records:
+        entrant = games.entrants[name]
+        chance = 0.5 if entrant.game == "presence" else 1 / len(games.gallery)
+        caught = [estimate(("hardened", planted), name, "usual").ci_low > chance for planted in entrant.controls]
+        found = estimate((scheme, control), name, hearing)
+        attack = name if hearing == "usual" else f"{name}_{hearing}"
+        judged = verdict(found, chance, bool(caught) and all(caught))
+        rows.append(
+            found.row("id_accuracy", scheme=scheme, attack=attack, control=control, chance=chance, verdict=judged)
         )
-        for (scheme, control), shares in unsent.items()
-        if not control and any(shares)
-    ]
-    rows = [
-        found.row(
-            "id_accuracy",
-            scheme=scheme,
-            attack=name if hearing == "usual" else f"{name}_{hearing}",
-            control=control,
-            chance=chance[name],
-            verdict=verdict(found, chance[name], caught[name]),
-        )
-        for ((scheme, control), name, hearing), found in estimates.items()
-    ]
-    return rows + silences
+    return rows + _shortfall_rows(shortfalls, games.trials_per_round)

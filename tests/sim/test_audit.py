@@ -6,9 +6,9 @@ import torch
 from doubles import Coin, Colours
 
 import sim.attacks.games
-from channels import Reception
+from channels import Radio, Reception
 from keygen import Rotation
-from sim import SUITE, Entrant, Study, Toolkit
+from sim import SUITE, Conditions, Entrant, Study, Toolkit
 from sim.attacks.controls import CONTROLS, ShortKey
 from sim.support.statistics import Estimate
 from sim.sweeps.leakage import verdict
@@ -70,3 +70,9 @@ def test_a_short_key_is_found_on_whole_pictures_too(study):
     short = replace(scheme, cipher=ShortKey(8), server_cipher=ShortKey(8), eve=replace(scheme.eve, cipher=ShortKey(8)))
     rows = study.audit({"short": short}, {"key_search": replace(SUITE["key_search"], controls=())}, trials=48)
     assert {row["verdict"] for row in rows} == {"leak"}
+
+
+def test_a_broken_channel_key_shows_once_eve_is_handed_the_exchanges_secret(study):
+    beside = replace(study, conditions=Conditions("tdl-a", 20, radio=Radio(eve_distance_wavelengths=0)))
+    rows = beside.audit(["encrypted"], {"own_key": replace(SUITE["own_key"], controls=())}, trials=48)
+    assert [row["attack"] for row in rows if row["verdict"] == "leak"] == ["own_key_exchange_known"]
