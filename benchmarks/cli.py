@@ -12,6 +12,7 @@ from benchmarks import (
     jscc,
     kaira,
     kdr_vs_snr,
+    key_attacks,
     key_rate,
     leakage,
     plot,
@@ -27,6 +28,7 @@ from sim.commands.train import Train
 COMMANDS = {
     "kdr_vs_snr": kdr_vs_snr.Command,
     "key_rate": key_rate.Command,
+    "key_attacks": key_attacks.Command,
     "trace_keys": trace_keys.Command,
     "fig7": fig7.Command,
     "fig8": fig8.Command,

@@ -126,9 +126,7 @@ class Medium:
         """
         return self._sounded(self._paths(route, count, times_s, seed), as_gains)
 
-    def sound_at(
-        self, pairs: Sequence[Pair], count: int, times_s: torch.Tensor, seed: int, as_gains: bool
-    ) -> torch.Tensor:
-        """`sound` between these antennas: [pairs, count, times, subcarriers]."""
-        paths = require_field(self.fading).paths(pairs, count, self._node_times(times_s), fading_seed(seed))
-        return self._sounded(paths.by_place(len(pairs)), as_gains)[:, :, :, 0]
+    def path_gains_at(self, pairs: Sequence[Pair], count: int, times_s: torch.Tensor, seed: int) -> torch.Tensor:
+        """Each path's mean gain over a pilot between these antennas: [pairs, count, times, paths]."""
+        gains = require_field(self.fading).paths(pairs, count, self._node_times(times_s), fading_seed(seed)).gains
+        return self.engine.nodes.mean(gains.unflatten(2, (len(times_s), -1)), 3)

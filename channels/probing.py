@@ -136,11 +136,10 @@ class Sounding:
         eve_snr_db = self.fading.layout.eve_snr_db(snr_db, eve_snr_db, from_device=sender == "device")
         return self._estimate(*self._eve(sender), noise_variance(eve_snr_db) / self.pilots)
 
-    def overheard_at(self, pairs: Sequence[Pair], eve_snr_db: float) -> torch.Tensor:
-        """Estimates [pairs, count, rounds, subcarriers] at antennas near either end, of the other end's pilots."""
-        by_sender = self._by_round(partial(self._medium.sound_at, pairs, seed=self.seed, as_gains=self._given_gains))
-        gains = torch.stack([by_sender[pair.sender][index] for index, pair in enumerate(pairs)])
-        return self._estimate(*self._with_noise("placed eve", gains), noise_variance(eve_snr_db) / self.pilots)
+    def path_gains_at(self, pairs: Sequence[Pair]) -> torch.Tensor:
+        """What the other end's pilots meet at antennas near either end: [pairs, count, rounds, paths]."""
+        by_sender = self._by_round(partial(self._medium.path_gains_at, pairs, seed=self.seed))
+        return torch.stack([by_sender[pair.sender][index] for index, pair in enumerate(pairs)])
 
     def at(self, snr_db: float, eve_snr_db: float | None = None) -> Probes:
         """All three parties' estimates."""

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from benchmarks.figures.claims import claims_figures
 from benchmarks.figures.detection import detection_figures
 from benchmarks.figures.kdr import kdr_figures
+from benchmarks.figures.key_attacks import key_attack_figures
 from benchmarks.figures.keys import key_rate_figures, trace_figures
 from benchmarks.figures.leakage import bill_figures, leakage_figures
 from benchmarks.figures.overlay import overlay_figure
@@ -27,6 +28,7 @@ _FIGURES: dict[frozenset[str], Callable[[pd.DataFrame], dict[str, Figure]]] = {
     frozenset({"scheme", "channel", "snr_db", "devices"}): detection_figures,
     frozenset({"channel", "snr_db"}): jscc_figures,
     frozenset({"channel", "snr_db", "method"}): key_rate_figures,
+    frozenset({"channel", "snr_db", "attack", "covered"}): key_attack_figures,
     frozenset({"refs_per_identity", "party", "step"}): fig8_figures,
     frozenset({"snr_db", "party", "cipher", "gamma", "measured_at"}): fig9_figures,
     frozenset({"scheme", "attack", "control", "chance", "verdict"}): leakage_figures,

@@ -53,7 +53,8 @@ def no_key_cause(source: Source, threat: Threat) -> str:
     """Why this source gives no key against this threat, where it gives none."""
     faults = "" if source.radio.hardware.ideal else "hardware faults, "
     aging = "the probe gap, " if source.radio.probe_gap_us else ""
-    eve = "" if threat.independent else f", with {source.radio.eve_antennas} of her antennas at each end"
+    antennas = source.radio.eve_antennas
+    eve = "" if threat.independent or antennas == 1 else f" with {antennas} antennas at each end"
     return _refusal(source, threat) or f"too little is left after {faults}{aging}noise and what Eve could know{eve}"
 
 

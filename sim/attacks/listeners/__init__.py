@@ -1,0 +1,1 @@
+"""Attacks on agreed keys: Eve listens to the pilots, predicts the server's samples, and decodes his offer."""
