@@ -33,7 +33,7 @@ class Variance:
 
 def fade_weights(powers: torch.Tensor) -> torch.Tensor:
     """How much each of the samples [..., n] with these channel powers adds to an equalizer's error. They sum to 1."""
-    weights = (powers + _FADE * powers.mean(-1, keepdim=True)).reciprocal()
+    weights = powers / (powers + _FADE * powers.mean(-1, keepdim=True)).square()
     return weights / weights.sum(-1, keepdim=True)
 
 
