@@ -92,9 +92,15 @@ class Survey:
         return self.medium.has_paths and not (hop.route == "link" and self._never_interferes(hop))
 
     def _covariance(self, hop: Hop) -> torch.Tensor:
-        passages = self._passages(hop, _COVARIANCE_DROPS, _NOW)
-        draws = (self.medium.engine.gains(passage)[:, 0, 0].cpu().to(torch.complex128) for _, passage in passages)
-        return torch.stack([gains.mT @ gains.conj() for gains in draws]).sum(0) / _COVARIANCE_DROPS
+        """Where each drop has its own delays, a sample misses the rare ones. The fading's covariance fills them in."""
+        total = torch.zeros((self.medium.radio.subcarriers,) * 2, dtype=torch.complex128)
+        shares_delays = True
+        for _, passage in self._passages(hop, _COVARIANCE_DROPS, _NOW):
+            gains = self.medium.engine.gains(passage)[:, 0, 0].cpu().to(torch.complex128)
+            total += gains.mT @ gains.conj()
+            shares_delays &= passage.shares_delays
+        sampled = total / _COVARIANCE_DROPS
+        return sampled if shares_delays else (sampled + self.medium.fading.covariance()) / 2
 
     def _never_interferes(self, hop: Hop) -> bool:
         """Where all drops share their delays, two drops tell."""
