@@ -17,6 +17,7 @@ from benchmarks import (
     jscc,
     kaira,
     kdr_vs_snr,
+    key_attacks,
     key_rate,
     leakage,
     plot,
@@ -32,6 +33,7 @@ from sim.support.command import run_command
 COMMANDS = {
     "kdr_vs_snr": kdr_vs_snr.Command,
     "key_rate": key_rate.Command,
+    "key_attacks": key_attacks.Command,
     "trace_keys": trace_keys.Command,
     "fig7": fig7.Command,
     "fig8": fig8.Command,
