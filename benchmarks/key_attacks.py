@@ -9,7 +9,7 @@ from channels.plugins import load_class
 from channels.radio import Radio
 from keygen.quantizers import MultiBit, Quantizer
 from keygen.threat import Threat
-from sim.command import run_command, torch_device
+from sim.support.command import run_command, torch_device
 
 if TYPE_CHECKING:
     from benchmarks.run import Run

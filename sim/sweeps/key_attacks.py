@@ -22,10 +22,10 @@ from keygen.source import Source
 from keygen.threat import Threat
 from sim.attacks.listeners.places import ATTACKS, covered
 from sim.attacks.listeners.trial import attack_keys
-from sim.statistics import Estimate, Row, proportion
+from sim.support.runner.tasks import IN_PROCESS, Runner
+from sim.support.statistics import Estimate, Row, proportion
 from sim.sweeps.key_rate import side_snr_db
 from sim.sweeps.key_rate_job import bits_by_guard, long_plan
-from sim.sweeps.runner import IN_PROCESS, Runner
 
 KEY_BITS, SHORT_KEY_BITS = 128, 4
 EVE_ADVANTAGE_DB = 20.0

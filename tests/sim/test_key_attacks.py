@@ -9,7 +9,7 @@ from keygen import Source, Threat, plan_key
 from keygen.agreement import soundings
 from sim.attacks.listeners.places import ATTACKS, Ambush
 from sim.attacks.listeners.trial import predict
-from sim.command import run_command
+from sim.support.command import run_command
 from sim.sweeps.key_attacks import KeyAttacks
 
 STIRRED = Radio(scatterer_speed_mps=1.5)
