@@ -89,10 +89,10 @@ class Command(SweepSettings):
         return store.load(name, DeepJscc()), f"DeepJSCC ({self.scheme}) at 1/48", {name: store.sha256(name)}
 
     def _images(self) -> Sequence["torch.Tensor | Path"]:
-        from sim.data.folder import find_images
+        from sim.data.folder import all_photos
 
         if self.data is not None:
-            return find_images(self.data)
+            return [photo.image for photo in all_photos(self.data)]
 
         from sim.data.render.rendered import rendered_subjects
 

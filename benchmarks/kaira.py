@@ -61,12 +61,12 @@ class Command(Settings):
         import torch
 
         from benchmarks.kaira_runner import MODELS
-        from sim.data.folder import find_images
+        from sim.data.folder import all_photos
         from sim.data.images import read_image
         from sim.data.render.natural import natural_images
         from sim.support.statistics import Estimate, clustered_mean
 
-        images = [read_image(path) for path in find_images(self.data)]
+        images = [read_image(photo.image) for photo in all_photos(self.data)]
         test = [image[:, : image.shape[1] // 16 * 16, : image.shape[2] // 16 * 16] for image in images]
         our_model, *their_models = MODELS
         tasks = [(self.python, model, 60 * self.minutes) for model in their_models]

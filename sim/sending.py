@@ -12,7 +12,8 @@ from sim.blocks.choices import PHOTO_SIZE
 from sim.blocks.inputs import model_revisions
 from sim.blocks.toolkit import Toolkit
 from sim.data.database import Database
-from sim.data.folder import read_photos, with_masks
+from sim.data.folder import read_photos
+from sim.data.pairing import with_masks
 from sim.data.scenes import Shots
 from sim.enrolment.population import mask_source, segmenter_used
 from sim.metrics import psnr_db

@@ -80,9 +80,9 @@ class Send(Choices):
     def _inputs(self) -> tuple[list[Path], dict[str, Any]]:
         """The files that it reads, and the settings with a hash of each input."""
         from sim.blocks.inputs import input_files, input_hashes
-        from sim.data.folder import with_masks
+        from sim.data.pairing import with_masks
 
-        scene = [path for photo in with_masks(self.images) for path in (photo.image, photo.mask) if path]
+        scene = [path for photo in with_masks(self.images) for path in photo.files]
         scene.append(self.database)
         named = input_files(vars(self) | {"database": None})
         hashes = {"input_sha256": list(map(file_sha256, scene)), **input_hashes(vars(self), named)}

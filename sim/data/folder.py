@@ -1,14 +1,16 @@
-"""Image data sets on disk: DIR/<identity>/<view>.<png|jpg|...>, each with an optional <view>.mask.png."""
+"""Image data sets on disk: finding their photos and identities, reading them, and writing them."""
 
 import glob
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import torch
 
-from sim.data.images import is_mask, is_picture, natural_order, read_image, read_view, write_image
+from sim.data.images import is_picture, natural_order, read_image, read_view, write_image
+from sim.data.pairing import PHOTO_FOLDER, Pairing, Photo
 from sim.data.views import Subject, View
 from sim.support.ownership import outputs_in
 
@@ -17,69 +19,71 @@ SHORTEST_SIDE = 16
 
 Segment = Callable[[Sequence[torch.Tensor]], list[torch.Tensor]]
 
-
-@dataclass(frozen=True)
-class Photo:
-    """A picture's file, and its mask's if it has one."""
-
-    image: Path
-    mask: Path | None
+_CAMERA_NAMES = re.compile(r"(img|dsc[fn]?|pxl|dji|image|photo|frame|view)", re.IGNORECASE)
+_NUMBER = r"[-_ ]+\(?\d+\)?"
 
 
-def find_pictures(folder: Path, pattern: str = "**/*") -> list[Path]:
-    """The photos and masks under `folder`, in natural order. Hidden files and our commands' outputs are left out."""
+def _matching(folder: Path, *patterns: str) -> list[Photo]:
+    """The photos that match, in natural order. Hidden files and our commands' outputs are left out."""
     if not folder.is_dir():
         raise ValueError(f"{folder} is not a folder")
     outputs = cache(outputs_in)
-    found = []
-    photos = 0
-    for name in glob.iglob(pattern, root_dir=folder, recursive=True):  # Unlike Path.glob, it follows links.
-        path = folder / name
-        if is_picture(path) and path not in outputs(path.parent):
-            found.append(path)
-            if not is_mask(path):
-                photos += 1
-        if photos > MAX_IMAGES:
-            raise ValueError(f"{folder} holds more than {MAX_IMAGES:,} images")
-    if not photos:
-        where = " in <identity>/<view>.png" if pattern == "*/*" else ""
-        raise ValueError(f"{folder} holds no images{where}, semveil's own figures and scenes aside")
-    return sorted(found, key=natural_order)
-
-
-def find_images(folder: Path, pattern: str = "**/*") -> list[Path]:
-    """`find_pictures`, less the masks."""
-    return [path for path in find_pictures(folder, pattern) if not is_mask(path)]
-
-
-def with_masks(images: Sequence[Path]) -> list[Photo]:
-    """Each image with the mask that lies beside it, as view.mask.png or view.jpg.mask.png in any letter case."""
-
-    @cache
-    def masks_in(folder: Path) -> dict[str, Path]:
-        return {path.stem.casefold(): path for path in folder.iterdir() if is_mask(path) and is_picture(path)}
-
-    photos: list[Photo] = []
-    owners: dict[Path, Path] = {}
-    for image in (path for path in images if not is_mask(path)):
-        if not image.is_file():
-            raise ValueError(f"{image} is not a file")
-        found = (masks_in(image.parent).get(f"{name}.mask".casefold()) for name in (image.name, image.stem))
-        mask = next(filter(None, found), None)
-        if mask and owners.setdefault(mask, image) != image:
-            raise ValueError(f"two images share the mask {mask}: give them different names")
-        photos.append(Photo(image, mask))
-    if stray := [path for path in images if is_mask(path) and path not in owners]:  # A shell's * also gives the masks.
-        raise ValueError(f"{stray[0]} is a mask, not a photo")
+    # Unlike Path.glob, this follows links.
+    paths = (folder / name for pattern in patterns for name in glob.iglob(pattern, root_dir=folder, recursive=True))
+    pictures = list(
+        islice((path for path in paths if is_picture(path) and path not in outputs(path.parent)), 2 * MAX_IMAGES + 1)
+    )
+    photos = Pairing().photos(sorted(set(pictures), key=natural_order)) if len(pictures) <= 2 * MAX_IMAGES else None
+    if photos is None or len(photos) > MAX_IMAGES:
+        raise ValueError(f"{folder} holds more than {MAX_IMAGES:,} images")
     return photos
 
 
+def all_photos(folder: Path) -> list[Photo]:
+    """Every photo under `folder`, at any depth, with its mask."""
+    if not (photos := _matching(folder, "**/*")):
+        raise ValueError(f"{folder} holds no images, semveil's own figures and scenes aside")
+    return photos
+
+
+def _grouped(photos: Sequence[Photo], identity: Callable[[Path], str]) -> dict[str, list[Photo]]:
+    groups: dict[str, list[Photo]] = {}
+    for photo in photos:
+        groups.setdefault(identity(photo.image), []).append(photo)
+    return groups
+
+
+def _named_by_object(folder: Path, photos: Sequence[Photo]) -> dict[str, list[Photo]]:
+    """Files such as mug_1.png or obj1__15.png: the identity, and then the view's number."""
+    remedy = "put each identity's photos in a folder of its own"
+    for photo in photos:
+        named = re.fullmatch(rf"(.+?)(?:{_NUMBER})+", photo.image.stem)
+        if not named or _CAMERA_NAMES.fullmatch(named[1]):
+            raise ValueError(f"cannot tell which object {photo.image} shows: name it OBJECT_NUMBER, or {remedy}")
+    by_last = _grouped(photos, lambda path: re.sub(rf"{_NUMBER}$", "", path.stem))
+    by_all = _grouped(photos, lambda path: re.sub(rf"(?:{_NUMBER})+$", "", path.stem))
+    if len(by_last) != len(by_all) and not all("__" in photo.image.stem for photo in photos):
+        raise ValueError(f"the names in {folder} could mean {len(by_all)} identities or {len(by_last)}: {remedy}")
+    return by_last
+
+
 def find_photos(folder: Path) -> dict[str, list[Photo]]:
-    """The photos of each identity in `folder`. Nothing is read yet."""
-    identities: dict[str, list[Photo]] = {}
-    for photo in with_masks(find_images(folder, "*/*")):
-        identities.setdefault(photo.image.parent.name, []).append(photo)
-    return identities
+    """The photos of each identity in `folder`. Nothing is read yet.
+
+    They lie in <identity>/, <identity>/images/ or images/<identity>/, or else in `folder` itself and named by object.
+    """
+
+    def identity(image: Path) -> str:
+        first, *others = image.relative_to(folder).parts[:-1]
+        return others[0] if others and first.casefold() == PHOTO_FOLDER else first
+
+    images = "".join(f"[{letter}{letter.upper()}]" for letter in PHOTO_FOLDER)
+    identities = _grouped(_matching(folder, "*/*", f"*/{images}/*", f"{images}/*/*"), identity)
+    if [name.casefold() for name in identities] == [PHOTO_FOLDER]:
+        return _named_by_object(folder, *identities.values())
+    if identities or (identities := _named_by_object(folder, _matching(folder, "*"))):
+        return identities
+    raise ValueError(f"{folder} holds no images in <identity>/<view>.png, semveil's own figures and scenes aside")
 
 
 def read_photos(photos: Sequence[Photo], longest: int, segment: Segment, always: bool = False) -> list[View]:

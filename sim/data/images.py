@@ -8,13 +8,14 @@ from natsort import natsort_keygen, ns
 from PIL import Image
 from torchvision.transforms.functional import pil_to_tensor, to_pil_image
 
+from sim.data.coco import Annotated
 from sim.data.masks import read_mask
 from sim.data.pixels import Picture, open_picture, shrunk
 from sim.data.views import View
 from sim.support.files import atomic
 
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".gif"}
-_SUFFIXES |= {".heic", ".heif", ".avif"}  # Unreadable, but photos: refused by name, not skipped as stray files.
+_SUFFIXES |= {".heic", ".heif", ".avif"}
 
 
 natural_order = natsort_keygen(str, ns.IGNORECASE)
@@ -24,15 +25,6 @@ natural_order = natsort_keygen(str, ns.IGNORECASE)
 def is_picture(path: Path) -> bool:
     """Whether `path` is a file with a picture's suffix, and is not hidden. Masks count too."""
     return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".") and path.is_file()
-
-
-def is_mask(path: Path) -> bool:
-    """Whether `path` is named as a mask.
-
-    >>> is_mask(Path("front.MASK.png")), is_mask(Path("mask.png"))
-    (True, False)
-    """
-    return path.stem.lower().endswith(".mask")
 
 
 def _eight_bits(picture: Picture, path: Path) -> Image.Image:
@@ -69,10 +61,10 @@ def read_image(path: Path, longest: int | None = None) -> torch.Tensor:
     return as_floats(read_levels(path, longest))
 
 
-def read_view(image_path: Path, mask_path: Path, longest: int | None = None) -> View:
+def read_view(image_path: Path, mask: Path | Annotated, longest: int | None = None) -> View:
     """A picture and its mask, in which the object is bright. A shrunk mask keeps every pixel that it touches."""
     photo = open_picture(image_path, longest)
-    covered = Image.fromarray(read_mask(mask_path, photo).astype(np.float32))
+    covered = Image.fromarray(read_mask(mask, photo).astype(np.float32))
     touched = np.array(covered.resize(shrunk(photo.size, longest), Image.Resampling.BOX)) > 0
     return View(as_floats(_colours(photo, image_path, longest)), torch.from_numpy(touched))
 

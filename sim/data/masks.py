@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from sim.data.coco import Annotated
 from sim.data.pixels import Picture, open_picture, upright
 
 _MOST_LABELS = 8  # More levels, reaching above the highest label, are a soft edge or compression noise.
@@ -14,16 +15,16 @@ _BLACK = 16
 _FULL = 0.9
 
 
-def _aligned(mask: Picture, photo: Picture, path: Path) -> Image.Image:
+def _aligned(mask: Picture, photo: Picture, source: Path | Annotated) -> Image.Image:
     """A mask with no orientation tag may follow its photo as stored or as displayed. Only its size can tell."""
     image = mask.image
     if mask.orientation is None and photo.orientation not in (None, 1):
         if photo.orientation in (2, 3, 4) or photo.size[0] == photo.size[1]:
-            raise ValueError(f"cannot tell whether {path} is turned like its photo: save the photo upright")
+            raise ValueError(f"cannot tell whether the mask {source} is turned like its photo: save the photo upright")
         if image.size == photo.size[::-1]:
             image = upright(image, photo.orientation)
     if image.size != photo.size:
-        raise ValueError("the mask {} is {}x{}, but its image is {}x{}".format(path, *image.size, *photo.size))
+        raise ValueError("the mask {} is {}x{}, but its image is {}x{}".format(source, *image.size, *photo.size))
     return image
 
 
@@ -43,19 +44,19 @@ def _levels(image: Image.Image) -> np.ndarray:
     return brightness if alpha.all() or not alpha.any() or _is_drawn_on_black(brightness, alpha > 0) else alpha
 
 
-def read_mask(path: Path, photo: Picture) -> np.ndarray:
+def read_mask(source: Path | Annotated, photo: Picture) -> np.ndarray:
     """Boolean [height, width] at the photo's full size, true on the object."""
-    mask = open_picture(path)
-    levels = _levels(_aligned(mask, photo, path))
+    mask = source.picture() if isinstance(source, Annotated) else open_picture(source)
+    levels = _levels(_aligned(mask, photo, source))
     found = np.unique(levels)
     if not found[-1] > 0:
-        raise ValueError(f"the mask {path} is empty: the object must be brighter than the background")
+        raise ValueError(f"the mask {source} is empty: the object must be brighter than the background")
     labelled = len(found) > 1 and not mask.lossy and (len(found) <= _MOST_LABELS or 1 < found[-1] <= _HIGHEST_LABEL)
     covered = levels > (found[0] if labelled else found[-1] / 2)
     edge = np.concatenate([covered[0], covered[-1], covered[:, 0], covered[:, -1]])
     if edge.mean() > _FULL and not covered.all():
         raise ValueError(
-            f"the mask {path} covers {covered.mean():.0%} of the picture and its whole edge: the background must be "
+            f"the mask {source} covers {covered.mean():.0%} of the picture and its whole edge: the background must be "
             "its darkest level, and the object brighter"
         )
     return covered

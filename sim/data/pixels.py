@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from pi_heif import register_heif_opener
 from PIL import ExifTags, Image, UnidentifiedImageError
+
+register_heif_opener()
 
 Size = tuple[int, int]  # Width and height.
 
 MAX_PIXELS = 64_000_000
-_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM", "GIF")  # Not all of Pillow's: it reads EPS by running it.
+# Not all of Pillow's formats, since it reads EPS by running it.
+_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "AVIF", "HEIF")
+_LOSSY_FORMATS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF")
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -84,7 +89,7 @@ def _decoded(file: Image.Image, longest: int | None) -> Picture:
         raise Image.DecompressionBombError
     if file.format == "PNG":
         file.load()  # Its EXIF may follow the pixels.
-    orientation = _orientation(file)
+    orientation = file.info.get("original_orientation") or _orientation(file)  # A HEIC file comes turned already.
     width, height = shrunk(file.size, longest)
     size = file.size
     if draft := file.draft(None, (2 * width, 2 * height)):
@@ -96,7 +101,7 @@ def _decoded(file: Image.Image, longest: int | None) -> Picture:
     image, white = _deep_levels(image) if image.mode.startswith("I") else (image, None)
     pending = _orientation(file)  # Loading a TIFF applies its tag and drops it.
     size = size[::-1] if pending in range(5, 9) else size
-    return Picture(upright(image, pending), size, orientation, white, file.format in ("JPEG", "MPO", "WEBP"))
+    return Picture(upright(image, pending), size, orientation, white, file.format in _LOSSY_FORMATS)
 
 
 def open_picture(path: Path, longest: int | None = None) -> Picture:

@@ -20,7 +20,8 @@ from sim.data.database_file import (
     require_captioner,
     writing,
 )
-from sim.data.folder import Photo, find_photos, read_photos
+from sim.data.folder import find_photos, read_photos
+from sim.data.pairing import Photo
 from sim.enrolment.population import Survey, report_contents
 from sim.support.cache import PERSONAL, forget_photos
 from sim.support.progress import track

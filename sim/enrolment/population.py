@@ -1,5 +1,6 @@
 """Who is enrolled and who is not, from renders or from a user's folder, and what that folder holds."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,8 +11,9 @@ from channels.seeds import numpy_stream
 from models.descriptor import descriptor_features
 from sim.blocks.perception import CachedDescriber
 from sim.blocks.toolkit import Toolkit
-from sim.data.folder import Photo, find_photos, read_subjects
+from sim.data.folder import find_photos, read_subjects
 from sim.data.images import is_picture
+from sim.data.pairing import Photo
 from sim.data.views import REFERENCES_PER_IDENTITY, Subject, View
 from sim.support.text import remark
 
@@ -35,8 +37,9 @@ def report_contents(folder: Path, identities: dict[str, list[Photo]]) -> None:
     unmasked = sum(photo.mask is None for photo in photos)
     each = f"{min(counts)}" if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
     remark(f"{folder}: {len(counts)} identities, {len(photos)} photos ({each} each), {unmasked} with no mask")
+    used = {Path(os.path.relpath(path, folder)).parts[0] for photo in photos for path in photo.files}
     for path in sorted(folder.iterdir()):
-        if is_picture(path) or (path.is_dir() and path.name[0] not in "._" and path.name not in identities):
+        if (is_picture(path) or (path.is_dir() and path.name[0] not in "._")) and path.name not in used:
             remark(f"Left out: {path.name}. Photos must lie in <identity>/<view>.jpg")
 
 

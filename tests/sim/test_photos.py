@@ -5,7 +5,8 @@ import pytest
 import torch
 from PIL import Image, ImageFile
 
-from sim.data.images import is_mask, is_picture, natural_order, read_image, read_view
+from sim.data.folder import all_photos
+from sim.data.images import read_image, read_view
 
 PIXELS = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)
 MASK = np.zeros((20, 30), dtype=np.uint8)
@@ -142,8 +143,7 @@ def test_pictures_are_told_from_masks_and_stray_files_in_any_case(tmp_path):
     pictures = ["IMG_1.HEIC", "vue à $2.JPG", "Vue à $10.jpeg"]
     for name in (*pictures, "vue à $2.MASK.PNG", ".DS_Store", "._vue à $2.JPG", "Thumbs.db"):
         (tmp_path / name).touch()
-    found = [path for path in tmp_path.iterdir() if is_picture(path) and not is_mask(path)]
-    assert [path.name for path in sorted(found, key=natural_order)] == pictures
+    assert [photo.image.name for photo in all_photos(tmp_path)] == pictures
 
 
 @pytest.mark.parametrize(
