@@ -15,7 +15,7 @@ from keygen.threat import Threat
 
 _WEAKEST_CORRELATION, _STRONGEST_CORRELATION = 0.3, 1 - 1e-6
 _CODING_GAP_BITS = 0.1  # About what a short code loses on each sample. A mode that offers less is left out.
-_SMOOTHING_GAP_BITS = 0.25  # About what the joint bound loses on a sample of which Eve predicts nearly all.
+_SMOOTHING_GAP_BITS = 0.45  # Somewhat more than the joint bound loses on a sample of which Eve predicts nearly all.
 
 
 @dataclass(frozen=True)

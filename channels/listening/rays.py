@@ -15,8 +15,9 @@ from channels.radio import Radio
 
 MOST_ANTENNAS = 4  # At each end. A path has 20 rays, and more antennas are taken to learn them all.
 _SHELLS = ((1.0, 128), (1.15, 48), (1.4, 48), (2.0, 32))  # Multiples of the guard, and directions on each.
+_COARSE_RUNG, _FINEST = 2.0, 6.0
 _STARTS, _STEPS = 4, 12
-_DROPS_AT_ONCE = 16
+_DROPS_AT_ONCE = 8
 
 
 def _hemisphere(count: int) -> torch.Tensor:
@@ -39,7 +40,8 @@ class _Scan:
 
     def __init__(self, drops: Drops, directions: torch.Tensor, loadings: torch.Tensor, rung: float) -> None:
         along = F.normalize((drops.scattered[..., None] * directions).sum(2) + 1e-12, dim=-1)
-        shells = torch.cat([scale * _hemisphere(count) for scale, count in _SHELLS])
+        fineness = min(max(rung / _COARSE_RUNG, 1), _FINEST)  # Further out, good places are smaller.
+        shells = torch.cat([scale * _hemisphere(round(count * fineness)) for scale, count in _SHELLS])
         self._places = rung * torch.cat([along, shells.expand(len(along), -1, -1)], 1)
         self._directions = directions
         self._loadings = loadings
@@ -109,7 +111,7 @@ def _search(drops: Drops, loadings: torch.Tensor, rung: float, radio: Radio, pol
     def left(places: torch.Tensor) -> torch.Tensor:
         return _log_left(hidden_at(drops, places, radio.server_antennas), loadings)
 
-    return descend(left, starts, rung, _STEPS * antennas * polish, stride=0.1)
+    return descend(left, starts, rung, _STEPS * antennas * polish, stride=0.05 * rung)
 
 
 def best_places(
