@@ -1,6 +1,6 @@
 """What the benchmarks that run whole scenes have in common."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -11,7 +11,7 @@ from sim.blocks.choices import Choices
 from sim.commands.idle import Work, idle_scene_flags
 from sim.protocol.constraints import Constraints
 from sim.protocol.key_policy import KeyPolicy
-from sim.schemes.table import listing
+from sim.schemes.table import draws_channel_keys, listing
 from sim.support.command import check_range
 
 MAX_SCENES = 10_000_000
@@ -91,19 +91,27 @@ class SceneSettings(EveSettings, Choices):
         from channels.backend import BACKEND
         from sim.blocks.inputs import model_revisions
 
-        keyed = any(listing(name).needs.key != "none" for name in self.scheme)
+        keyed = any(draws_channel_keys(name, self.key_policy) for name in self.scheme)
         keys = {name: key_channel(name) for name in self.channel if keyed}
         enrolled = [subject.name for subject in study.population.private]
         masks = study.population.masks
         source = "rendered" if self.data is None else f"from {self.data.resolve().name}"
         note = f"{len(enrolled)} identities {source}; held-out views; masks {masks}; {intervals}. "
-        note += "".join(
-            f"On {name}, keys come from separate {keys[name]} probes. " for name in keys if keys[name] != name
-        )
+        idealized = [name for name in keys if replace(study.conditions, channel=name).idealizes_keys]
+        for name in idealized:
+            origin = "block fading" if keys[name] == name else f"separate {keys[name]} probes"
+            note += f"On {name}, keys are idealized: they come from {origin}. "
         if any(listing(name).needs.key == "agreed" for name in self.scheme):
             note += self._sessions_note()
         note += "Models: " + "; ".join(f"{role} {name}" for role, name in models.items()) + "."
-        facts = {"backend": BACKEND, "models": models, "masks": masks, "key_channels": keys, "enrolled": enrolled}
+        facts = {
+            "backend": BACKEND,
+            "models": models,
+            "masks": masks,
+            "key_channels": keys,
+            "idealized_keys": idealized,
+            "enrolled": enrolled,
+        }
         revisions = model_revisions(models | study.population.models)
         return note, facts | {"weights": study.toolkit.networks.store.hashes(), "revisions": revisions}
 

@@ -24,6 +24,7 @@ from sim.protocol.outage import violations
 from sim.protocol.verdict import DECISIONS, NOBODY
 from sim.schemes.catalog import Schemes
 from sim.schemes.setup import Setup
+from sim.schemes.table import draws_channel_keys
 from sim.support.cache import PERSONAL
 from sim.support.hashes import fingerprint
 
@@ -118,6 +119,7 @@ def send_scene(
         },
         "devices": devices,
         "key_channel": key_channel(conditions.channel),
+        "idealized_keys": conditions.idealizes_keys and draws_channel_keys(scheme, conditions.key_policy),
         "key_ledger": shared["key_ledger"],
         "constraints": {"limits": vars(conditions.constraints), "met": shared["constraints_met"]},
         "channel_uses": {

@@ -32,6 +32,8 @@ def _summarize(record: dict[str, Any]) -> None:
         fate = f"transmitted at {size} pixels" if device["key_agreed"] else "not transmitted, since no key was agreed"
         layers = f"; keys: {' and '.join(device['key_layers'])}" if device["key_layers"] else ""
         say(f"{device['image']}: {fate}; held back: {device['held_back']}{layers}")
+    if record["idealized_keys"]:
+        say("Channel keys are idealized: they come from block fading, or from stand-in probes on awgn")
     for reason in dict.fromkeys(filter(None, (device["no_channel_key"] for device in record["devices"]))):
         say(f"No channel key: {reason}")
 

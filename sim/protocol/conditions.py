@@ -59,6 +59,11 @@ class Conditions:
     constraints: Constraints = field(default_factory=Constraints)
     key_policy: KeyPolicy = field(default_factory=KeyPolicy)
 
+    @property
+    def idealizes_keys(self) -> bool:
+        """Whether keys come from block fading, or from the probes that stand in on `awgn`. No real channel is so."""
+        return self.radio.block_fading or key_channel(self.channel) != self.channel
+
     def air(self, images: torch.Tensor, sender: int) -> Air:
         """The radio of device number `sender`, for its batch of `images`."""
         return Air.draw(self.channel, len(images), self.seed, self.radio, sender, images.device)

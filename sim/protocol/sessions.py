@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -98,7 +99,7 @@ def session_handshake(
         agreed=running[session_of],
         transcript=SessionStarts(count, frames, attempts, openings, confirmations),
         uses={name: spent[session_of] / frames for name, spent in uses.items()},
-        ledger=attempts.plan.ledger if attempts.plan else None,
+        ledger=attempts.plan and replace(attempts.plan.ledger, idealized=conditions.idealizes_keys),
         layers=[layers[number] for number in session_of.tolist()],
         fell_back=(running & ~attempts.agreed & policy.probes)[session_of],
         no_channel_key=attempts.reason,

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from typing import Any, Literal
 
 from channels.plugins import is_class_name, load_class
+from sim.protocol.key_policy import KeyPolicy
 
 BLOCKS = (
     "captioner",
@@ -82,3 +83,9 @@ def listing(name: str) -> Listing:
     if not isinstance(needs := getattr(kind, "needs", Needs()), Needs):
         raise ValueError(f"{name}.needs must be a sim.Needs, not a {type(needs).__name__}")
     return Listing(name, kind, needs)
+
+
+def draws_channel_keys(name: str, policy: KeyPolicy) -> bool:
+    """Whether the scheme probes the channel for keys under this policy."""
+    key = listing(name).needs.key
+    return key == "raw" or (key == "agreed" and policy.probes)
