@@ -45,7 +45,8 @@ def test_every_stage_runs_once_on_a_folder_even_if_the_run_is_killed(study, tmp_
     subjects, out = [*study.population.private, *study.population.others], tmp_path / "weights"
     write_subjects([Subject(one.name, one.views[: 2 + n % 3]) for n, one in enumerate(subjects)], tmp_path / "photos")
     flags = ("--out", out, "--data", tmp_path / "photos", *TINY)
-    killed(["-m", "sim", "train", *flags], (out / "manifest.json").exists)
+    manifest = out / "manifest.json"  # It is written empty first, before any stage's weights.
+    killed(["-m", "sim", "train", *flags], lambda: manifest.exists() and "identifier" in manifest.read_text())
     assert "denoiser" not in open_weights(out).entries()
     semveil("train", *flags)
     assert "identifier: up to date" in capsys.readouterr().out
