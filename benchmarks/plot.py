@@ -9,6 +9,7 @@ from tyro.conf import Positional
 from benchmarks.settings import check_values
 from sim.support.command import run_command
 from sim.support.outputs import holding, redrawing
+from sim.support.ownership import RUN_RECORD, recorded_files
 from sim.support.text import say
 
 
@@ -32,6 +33,8 @@ class Command:
         notes = [str(run.get("note", "")) for run in runs]
         private = any(run.get("settings", {}).get("data") for run in runs)
         out = self.out or (self.folders[0] if len(tables) == 1 else Path("results/overlay"))
+        if recorded_files(out / RUN_RECORD) and out.resolve() not in [place.resolve() for place in self.folders]:
+            raise ValueError(f"{out} holds the results of another run: choose another --out")
         with holding(out, private), redrawing(out, private) as folder:
             if len(tables) == 1:
                 drawn = draw(tables[0], folder, notes[0])

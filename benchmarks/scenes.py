@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class SceneSettings(EveSettings, Choices):
+    """The flags of a benchmark that sends whole scenes."""
+
     WORK: ClassVar[Work] = Work()
     PAPER_ONLY: ClassVar[bool] = False
     SINGLE: ClassVar[tuple[str, ...]] = ()  # The flags that take one value, as the results have no column for them.
@@ -118,6 +120,8 @@ class SceneSettings(EveSettings, Choices):
 
 @dataclass(frozen=True, kw_only=True)
 class QualitySettings(SceneSettings):
+    """The flags of one that scores pictures."""
+
     WIDEST: ClassVar[float] = 100.0
 
     interval_width: float | None = None

@@ -31,6 +31,8 @@ def check_values(flag: str, values: Sequence[object], fewest: int = 1) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The flags of every benchmark, and the order of its steps."""
+
     NAME: ClassVar[str]
     FURTHER_FILES: ClassVar[str] = ""  # A pattern for all that it may write beside results.csv, NAME.png and NAME.pdf.
 
@@ -79,6 +81,8 @@ class Settings:
 
 @dataclass(frozen=True, kw_only=True)
 class SweepSettings(Settings):
+    """The flags of a benchmark that sweeps channels and SNRs."""
+
     WIDEST: ClassVar[float] = 1.0  # Of an interval: 1 for a share, and more for decibels.
 
     channel: tuple[str, ...] = ("awgn",)
@@ -119,6 +123,8 @@ class SweepSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class EveSettings(SweepSettings):
+    """The flags of such a sweep with an Eve."""
+
     eve_snr_db: float | None = None
     """Eve's SNR. By default it is the server's, moved by path loss if she has a position."""
 

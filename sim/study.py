@@ -16,6 +16,7 @@ from sim.enrolment.population import Population, folder_population, rendered_pop
 from sim.protocol.conditions import Conditions
 from sim.protocol.exchange import Scheme
 from sim.schemes.catalog import Schemes
+from sim.schemes.checked import checked
 from sim.schemes.paper.finetuning import fine_tune
 from sim.schemes.setup import Setup
 from sim.schemes.table import listing
@@ -89,7 +90,9 @@ class Study:
 
     def _ready(self, chosen: Chosen, shots: Sequence[Shots], paints: bool) -> Mapping[str, Scheme]:
         schemes = chosen if isinstance(chosen, Mapping) else self.schemes(chosen, paints)
-        return schemes.prepare(shots) if isinstance(schemes, Schemes) else schemes
+        if isinstance(schemes, Schemes):
+            return schemes.prepare(shots)
+        return {name: checked(name, scheme, len(self.population.private)) for name, scheme in schemes.items()}
 
     def quality(
         self,

@@ -20,9 +20,11 @@ class PhaseMask:
     """A `Cipher` that turns each symbol by a keyed phase, and so keeps its magnitude."""
 
     def encrypt(self, symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
+        """Complex symbols [count, n], under one key for each message."""
         return symbols * phases(keystream(keys, symbols.shape[1])).to(symbols.device)
 
     def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
+        """The estimate [count, n] of the symbols before encryption."""
         return Reception(self.encrypt(heard.symbols.conj(), keys).conj().resolve_conj(), heard.error_variance)
 
 
@@ -30,11 +32,13 @@ class RealRotation:
     """A `Cipher` of keyed signs and Hartley transforms. Its matrix is real, so it keeps the sum of the squares."""
 
     def encrypt(self, symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
+        """Complex symbols [count, n], under one key for each message."""
         for signs in self._signs(symbols, keys):
             symbols = self._hartley(symbols * signs)
         return symbols
 
     def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
+        """The estimate [count, n] of the symbols before encryption."""
         symbols = heard.symbols
         for signs in self._signs(symbols, keys).flip(0):
             symbols = self._hartley(symbols) * signs
@@ -57,9 +61,11 @@ class ShortKey:
     bits: int = 12
 
     def encrypt(self, symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
+        """Complex symbols [count, n], under one key for each message."""
         return Rotation().encrypt(symbols, self._shortened(keys))
 
     def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
+        """The estimate [count, n] of the symbols before encryption."""
         return Rotation().decrypt(heard, self._shortened(keys))
 
     def _shortened(self, keys: Sequence[bytes]) -> list[bytes]:
@@ -70,9 +76,11 @@ class Unencrypted:
     """A `Sealer` that authenticates and hides nothing."""
 
     def seal(self, content: bytes, subkey: bytes) -> bytes:
+        """The content as it is, and a tag."""
         return content + hmac.digest(subkey, content, "sha256")[:TAG_BYTES]
 
     def open(self, packet: bytes, subkey: bytes) -> bytes | None:
+        """The content, or None if its tag is wrong."""
         return packet[:-TAG_BYTES] if self.seal(packet[:-TAG_BYTES], subkey) == packet else None
 
 

@@ -34,6 +34,11 @@ def _kind(value: torch.Tensor) -> str:
     return "boolean" if value.dtype == torch.bool else "integer"
 
 
+def _named(source: Any) -> str:
+    """A method of the user's, or already the words for what they gave."""
+    return str(getattr(source, "__qualname__", source))
+
+
 def require(value: Any, method: Any, kind: str, shape: Sequence[int | None]) -> torch.Tensor:
     """`value`, if it is a finite tensor of this `kind` (complex, real or boolean) and shape. None is any length."""
     found = type(value).__name__
@@ -47,14 +52,14 @@ def require(value: Any, method: Any, kind: str, shape: Sequence[int | None]) -> 
         elif fits and _kind(value) == kind:
             return value
     wanted = ", ".join("n" if length is None else str(length) for length in shape)
-    raise ValueError(f"{method.__qualname__} must return a {kind} torch tensor [{wanted}], not {found}")
+    raise ValueError(f"{_named(method)} must give a {kind} torch tensor [{wanted}], not {found}")
 
 
 def _power_error(method: Any, power: float) -> ValueError:
-    return ValueError(f"{method.__qualname__} must keep each message's mean power at 1, but one has {power:.3g}")
+    return ValueError(f"{_named(method)} must keep each message's mean power at 1, but one has {power:.3g}")
 
 
-def _sendable(symbols: Any, method: Any, shape: Sequence[int | None]) -> torch.Tensor:
+def sendable(symbols: Any, method: Any, shape: Sequence[int | None]) -> torch.Tensor:
     """The SNR is defined at unit power, so a louder message would flatter every curve."""
     symbols = require(symbols, method, "complex", shape).to(torch.complex64)
     if (power := float(symbols.detach().abs().square().mean(1).max())) > _MOST_POWER:
@@ -74,7 +79,7 @@ class CheckedCodec:
         return self.inner
 
     def _symbols(self, images: torch.Tensor) -> torch.Tensor:
-        return _sendable(self._placed(images.device).encode(images), self.inner.encode, (len(images), None))
+        return sendable(self._placed(images.device).encode(images), self.inner.encode, (len(images), None))
 
     def encode(self, images: torch.Tensor) -> torch.Tensor:
         """A plain picture may leave symbols idle, so a quiet message is a fault only if a busy picture's is too."""
@@ -130,7 +135,7 @@ class CheckedCipher:
 
     def encrypt(self, symbols: torch.Tensor, keys: Sequence[bytes]) -> torch.Tensor:
         """Complex symbols [count, n], under one 32-byte key for each message."""
-        return _sendable(self.inner.encrypt(symbols, keys), self.inner.encrypt, symbols.shape)
+        return sendable(self.inner.encrypt(symbols, keys), self.inner.encrypt, symbols.shape)
 
     def decrypt(self, heard: Reception, keys: Sequence[bytes]) -> Reception:
         """The estimate [count, n] of the symbols before encryption."""

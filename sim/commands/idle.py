@@ -1,7 +1,7 @@
 """Flags that were set although nothing chosen would feel them. They are refused, lest a result be mislabelled."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from channels.effects import Use, idle_settings
@@ -47,7 +47,9 @@ def _felt_flags(flags: Any, scheme: str, work: Work) -> set[str]:
         ("text_codec" in felt and work.decides, {"min_text_snr_db"}),
         (work.measures_lpips, {"lpips"}),
         (work.overhears, {"eve_snr_db"}),
-        (work.checks_constraints, {item.name for item in fields(Constraints)}),
+        (work.checks_constraints, {"min_image_snr_db", "max_image_power"}),
+        (work.checks_constraints and needs.database, {"min_text_snr_db", "max_text_power"}),
+        (work.checks_constraints and needs.key != "none", {"max_key_mismatch_bits"}),
         (work.captions_gallery, {"captioner"}),
     ):
         felt |= names if applies else set()

@@ -91,6 +91,7 @@ class Send(Choices):
         return scene + [path for paths in named.values() for path in paths], flag_values(self) | hashes
 
     def run(self) -> None:
+        """Check the flags and the folder, send the scene, and write what became of it."""
         self._check()
 
         from sim.blocks.toolkit import Toolkit

@@ -20,6 +20,7 @@ SHORTEST_SIDE = 16
 Segment = Callable[[Sequence[torch.Tensor]], list[torch.Tensor]]
 
 _CAMERA_NAMES = re.compile(r"(img|dsc[fn]?|pxl|dji|image|photo|frame|view)", re.IGNORECASE)
+_SPLIT_NAMES = re.compile(r"(train|val|valid|test)(ing|ation)?\d*", re.IGNORECASE)
 _NUMBER = r"[-_ ]+\(?\d+\)?"
 
 
@@ -79,6 +80,10 @@ def find_photos(folder: Path) -> dict[str, list[Photo]]:
 
     images = "".join(f"[{letter}{letter.upper()}]" for letter in PHOTO_FOLDER)
     identities = _grouped(_matching(folder, "*/*", f"*/{images}/*", f"{images}/*/*"), identity)
+    if len(identities) > 1 and all(map(_SPLIT_NAMES.fullmatch, identities)):
+        raise ValueError(
+            f"{folder} holds the splits {', '.join(identities)}, and no identities: give one of those folders"
+        )
     if [name.casefold() for name in identities] == [PHOTO_FOLDER]:
         return _named_by_object(folder, *identities.values())
     if identities or (identities := _named_by_object(folder, _matching(folder, "*"))):

@@ -13,6 +13,9 @@ _MOST_LABELS = 8  # More levels, reaching above the highest label, are a soft ed
 _HIGHEST_LABEL = 100
 _BLACK = 16
 _FULL = 0.9
+_SHEET = 0.7  # An opaque part that fills this share of the picture is no cut-out.
+_MOST_OF_EDGE = 0.55
+_STRAY_EDGE = 0.25  # A nearly black label on this share of the edge is background that is not quite 0.
 
 
 def _aligned(mask: Picture, photo: Picture, source: Path | Annotated) -> Image.Image:
@@ -29,34 +32,61 @@ def _aligned(mask: Picture, photo: Picture, source: Path | Annotated) -> Image.I
 
 
 def _is_drawn_on_black(brightness: np.ndarray, opaque: np.ndarray) -> bool:
-    """Whether the opaque part is a black sheet with a bright shape on it, and not the cut-out of an object."""
-    sheet = np.ix_(opaque.any(1), opaque.any(0))
+    """Whether the opaque part is a bright shape on black, in two tones, and not the cut-out of an object."""
+    dark = brightness < _BLACK
+    two_toned = (dark | (brightness > int(brightness.max()) - _BLACK))[opaque].mean() > _FULL
     rim = opaque & ~ndimage.binary_erosion(opaque)
-    return bool(opaque[sheet].mean() > _FULL and (brightness[rim] < _BLACK).mean() > 0.5 and brightness.any())
+    return bool(two_toned and dark[rim].mean() > 0.5 and not dark.all())
 
 
-def _levels(image: Image.Image) -> np.ndarray:
+def _levels(image: Image.Image, source: Path | Annotated) -> np.ndarray:
     """Brightness, or opacity for a cut-out on a transparent ground, whose dark parts are the object too."""
     if image.mode in ("F", "L") and not image.has_transparency_data:
         return np.asarray(image)
     *colours, alpha = map(np.asarray, image.convert("RGBA").split())
     brightness = np.where(alpha > 0, np.maximum.reduce(colours), 0)
-    return brightness if alpha.all() or not alpha.any() or _is_drawn_on_black(brightness, alpha > 0) else alpha
+    if alpha.all() or not alpha.any():
+        if brightness.min() > brightness.max() / 2 and max(map(np.ptp, colours)) > brightness.max() / 2:
+            raise ValueError(f"the mask {source} has only bright colours: draw the object on black")
+        return brightness
+    if not _is_drawn_on_black(brightness, alpha > 0):
+        return alpha
+    if (alpha > 0).mean() < _SHEET:
+        raise ValueError(
+            f"the mask {source} could mean its opaque part or its bright part: save it with no transparency"
+        )
+    return brightness
+
+
+def _edge(values: np.ndarray) -> np.ndarray:
+    return np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
+
+
+def _looks_like_background(covered: np.ndarray) -> bool:
+    """An object may touch the frame. It does not line most of the frame, or more of that than of the middle."""
+    height, width = covered.shape
+    middle = covered[height // 4 : height - height // 4, width // 4 : width - width // 4].mean()
+    edge = _edge(covered).mean()
+    return bool(not covered.all() and (edge > _FULL or (edge > _MOST_OF_EDGE and middle < edge)))
 
 
 def read_mask(source: Path | Annotated, photo: Picture) -> np.ndarray:
     """Boolean [height, width] at the photo's full size, true on the object."""
     mask = source.picture() if isinstance(source, Annotated) else open_picture(source)
-    levels = _levels(_aligned(mask, photo, source))
+    levels = _levels(_aligned(mask, photo, source), source)
     found = np.unique(levels)
     if not found[-1] > 0:
         raise ValueError(f"the mask {source} is empty: the object must be brighter than the background")
-    labelled = len(found) > 1 and not mask.lossy and (len(found) <= _MOST_LABELS or 1 < found[-1] <= _HIGHEST_LABEL)
+    few = 1 < len(found) <= _MOST_LABELS
+    if mask.lossy:  # Compression leaves levels that lie close together.
+        labelled = few and np.diff(found).min() > _BLACK
+    else:
+        labelled = few or (len(found) > 1 and 1 < found[-1] <= _HIGHEST_LABEL)
     covered = levels > (found[0] if labelled else found[-1] / 2)
-    edge = np.concatenate([covered[0], covered[-1], covered[:, 0], covered[:, -1]])
-    if edge.mean() > _FULL and not covered.all():
+    nearly_black = covered & (levels < found[-1] / _BLACK)
+    if _looks_like_background(covered) or (found[-1] > _HIGHEST_LABEL and _edge(nearly_black).mean() > _STRAY_EDGE):
         raise ValueError(
-            f"the mask {source} covers {covered.mean():.0%} of the picture and its whole edge: the background must be "
-            "its darkest level, and the object brighter"
+            f"the mask {source} covers {covered.mean():.0%} of the picture and {_edge(covered).mean():.0%} of its "
+            "edge: the background must be its darkest level, and the object brighter"
         )
     return covered

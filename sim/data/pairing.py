@@ -9,9 +9,14 @@ from pathlib import Path
 
 from sim.data.coco import Annotated, read_annotations
 from sim.data.images import is_picture
+from sim.data.pixels import open_picture
 
 PHOTO_FOLDER = "images"
-_MASK_FOLDERS = ("masks", "maps")
+_PHOTO_FOLDERS = (PHOTO_FOLDER, "jpegimages")
+_MASK_FOLDERS = ("masks", "maps", "mask", "segmentations", "annotations")
+_DEPTH_FOLDERS = ("depths", "depth_masks")
+_JPEG_SUFFIXES = (".jpg", ".jpeg", ".JPG", ".JPEG")
+_MOST_MASK_COLOURS = 8
 _ENDINGS_BESIDE = (".mask", "_mask", "-mask")
 _ENDINGS_APART = ("", *_ENDINGS_BESIDE, "-map", "_map")
 
@@ -57,8 +62,9 @@ class Pairing:
         return [read_annotations(path) for path in files if path.is_file() and not path.name.startswith(".")]
 
     def _twins(self, folder: Path, here: Sequence[str], there: Sequence[str]) -> Iterator[Path]:
-        """The folders that differ from `folder` in having a name of `there` for one of `here`, at most one level up."""
-        for named, below in ((folder, ""), (folder.parent, folder.name)):
+        """The folders that differ from `folder` in having a name of `there` for one of `here`, up to two levels up."""
+        for named in (folder, *folder.parents[:2]):
+            below = folder.relative_to(named)
             if named.name.casefold() in here:
                 twins = (self._subfolders(named.parent).get(name) for name in there)
                 yield from (twin / below for twin in twins if twin and (twin / below).is_dir())
@@ -66,37 +72,63 @@ class Pairing:
     def _mask_files(self, image: Path) -> Iterator[Path]:
         folder = image.parent
         inside = filter(None, map(self._subfolders(folder).get, _MASK_FOLDERS))
-        apart = [*inside, *self._twins(folder, [PHOTO_FOLDER], _MASK_FOLDERS)]
+        apart = [*inside, *self._twins(folder, _PHOTO_FOLDERS, _MASK_FOLDERS)]
+        if image.stem.casefold().endswith("_crop"):  # As in the Washington RGB-D set.
+            yield from filter(None, [self._pictures(folder).get(f"{image.stem[:-5]}_maskcrop".casefold())])
         for place, endings in ((folder, _ENDINGS_BESIDE), *((place, _ENDINGS_APART) for place in apart)):
             stems = (f"{name}{ending}".casefold() for ending in endings for name in (image.name, image.stem))
             yield from filter(None, map(self._pictures(place).get, stems))
+        if (twin := image.with_suffix(".png")) != image and self._is_mask_of_jpeg(twin):
+            yield twin
+
+    def _is_mask_of_jpeg(self, path: Path) -> bool:
+        """0.png beside 0.jpg may be its mask or a second photo. Only a mask has so few colours."""
+        if (
+            path.suffix != ".png"
+            or not path.is_file()
+            or not any(path.with_suffix(one).is_file() for one in _JPEG_SUFFIXES)
+        ):
+            return False
+        return open_picture(path).image.convert("RGBA").getcolors(_MOST_MASK_COLOURS) is not None
 
     def _holds_masks(self, folder: Path) -> bool:
         """A folder named masks may also be an identity of that name. It is not, if it has some photo's mask."""
         above = [folder.parent] if folder.name.casefold() in _MASK_FOLDERS else []
         photos = (
             path
-            for place in (*above, *self._twins(folder, _MASK_FOLDERS, [PHOTO_FOLDER]))
+            for place in (*above, *self._twins(folder, _MASK_FOLDERS, _PHOTO_FOLDERS))
             for path in self._pictures(place).values()
         )
         return any(mask.parent == folder for photo in photos for mask in self._mask_files(photo))
 
-    def is_mask(self, path: Path) -> bool:
-        """Whether this picture is a mask. gas_mask.png is a photo, unless a picture named gas lies beside it."""
-        path = path.absolute()
+    def _is_photo(self, path: Path) -> bool:
+        """All but masks and depth maps. gas_mask.png is a photo, unless a picture named gas lies beside it."""
         stem = path.stem.casefold()
-        if stem.endswith(".mask") or self._is_mask_folder(path.parent):
+        if stem.endswith(".mask") or self._is_mask_folder(path.parent) or self._is_mask_of_jpeg(path):
+            return False
+        if any(self._twins(path.parent, _DEPTH_FOLDERS, _PHOTO_FOLDERS)):
+            return False
+        if not (named := re.fullmatch(r"(.+)[_-](?:mask|depth)(crop)?", stem)):
             return True
-        named = re.fullmatch(r"(.+)[_-]mask", stem)
-        beside = self._pictures(path.parent)
-        return bool(named and (named[1] in beside or Path(named[1]).stem in beside))
+        photo = f"{named[1]}_crop" if named[2] else named[1]
+        return self._pictures(path.parent).keys().isdisjoint([photo, Path(photo).stem])
 
-    def _annotated(self, image: Path) -> Iterator[Annotated]:
+    def _annotated(self, image: Path) -> Annotated | None:
         """A file name may be given from the annotations' folder, or from one folder further in."""
+        found: list[Annotated] = []
         for root in image.parents[:3]:
-            parts = tuple(part.casefold() for part in image.relative_to(root).parts)
+            inside, *rest = image.relative_to(root).parts
             for annotations in self._annotations(root):
-                yield from filter(None, (annotations.get(parts), annotations.get(parts[1:])))
+                if exact := annotations.get(tuple(part.casefold() for part in (inside, *rest))):
+                    found.append(exact)
+                elif loose := annotations.get(tuple(part.casefold() for part in rest)):
+                    namesakes = (folder.joinpath(*rest) for folder in self._subfolders(root).values())
+                    if any(path != image and path.is_file() and self._is_photo(path) for path in namesakes):
+                        raise ValueError(f"two images share the mask {loose}: name their folders in that file")
+                    found.append(loose)
+        if any(other.segmentations != found[0].segmentations for other in found):
+            raise ValueError(f"{image} has different masks in {' and '.join(str(one.file) for one in found)}: keep one")
+        return found[0] if found else None
 
     def photos(self, images: Sequence[Path]) -> list[Photo]:
         """Those of `images` that are no masks, each with its own. A mask's file counts before an annotation."""
@@ -105,8 +137,8 @@ class Pairing:
         for image in images:
             if not image.is_file():
                 raise ValueError(f"{image} is not a file")
-            if not self.is_mask(image):
-                mask = next(self._mask_files(image.absolute()), None) or next(self._annotated(image.absolute()), None)
+            if self._is_photo(image.absolute()):
+                mask = next(self._mask_files(image.absolute()), None) or self._annotated(image.absolute())
                 if mask and owners.setdefault(mask, image) != image:
                     raise ValueError(f"two images share the mask {mask}: give them different names")
                 photos.append(Photo(image, mask))

@@ -66,8 +66,10 @@ def edit_database(
     """`update_database`, which returns only the names that the file then holds."""
     toolkit = toolkit.caching_in(PERSONAL)
     chosen = toolkit.blocks.name("captioner")
+    if photos is None and not path.exists():
+        raise ValueError(f"{path} is not a database file, so nothing can be removed from it")
     with editing(path), ExitStack() as old_file:
-        stored = old_file.enter_context(reading(path)) if path.exists() or photos is None else None
+        stored = old_file.enter_context(reading(path)) if path.exists() else None
         kept = dict(stored.captions) if stored else {}
         for name in dict.fromkeys(map(name_key, remove)):
             if kept.pop(name, None) is None:

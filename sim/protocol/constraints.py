@@ -9,6 +9,8 @@ PAPER_SNR_DB = 12.0  # The paper trains and reports at this SNR.
 
 @dataclass(frozen=True)
 class Constraints:
+    """Limits on each frame. One that breaks any counts as an outage."""
+
     min_text_snr_db: float = 0.0
     """16b: the least mean received SNR of a report."""
     max_text_power: float = 1.0

@@ -13,6 +13,7 @@ from sim.protocol.intercept import Eavesdropper
 from sim.protocol.keys import Handshake
 from sim.protocol.receiver import ImageReceiver
 from sim.protocol.verdict import Verdict
+from sim.protocol.witness import WITNESS
 
 TIMES_S = {"report": 0.5e-3, "feedback": 1.0e-3, "picture": 1.5e-3}
 """The messages that a frame may have, and when each is sent."""
@@ -83,4 +84,6 @@ def carry(link: Link, name: str, symbols: torch.Tensor, snr_db: float) -> Recept
     """The message `name`, of complex `symbols` [scenes, n], at its rightful receiver."""
     if name not in TIMES_S:
         raise ValueError(f"a message must be named {', '.join(TIMES_S)}, not {name!r}")
+    if witness := WITNESS.get():
+        witness.messages.append((link, name, symbols))
     return (link.reply if name == "feedback" else link.send)(symbols, snr_db, name, TIMES_S[name])

@@ -16,6 +16,7 @@ from keygen.session import CONFIRMATION_BYTES, PUBLIC_KEY_BYTES, End, ExchangeHa
 from sim.protocol.agreement import Attempts, channel_keys
 from sim.protocol.conditions import Conditions
 from sim.protocol.keys import FRAME_KEY_BITS, Handshake, SessionStarts, key_bytes
+from sim.protocol.witness import WITNESS
 
 Agree = Callable[[Conditions, int, int], Handshake]
 """Gives keys for the conditions, the number of scenes and the device's number."""
@@ -93,7 +94,7 @@ def session_handshake(
         "reconciliation": reconciliation,
         "key_exchange": torch.tensor([_opening_uses(opening) for opening in openings]),
     }
-    return Handshake(
+    handshake = Handshake(
         frame_keys([start.device for start in starts], frames, count),
         frame_keys([start.server for start in starts], frames, count),
         agreed=running[session_of],
@@ -105,3 +106,6 @@ def session_handshake(
         no_channel_key=attempts.reason,
         exchange_secrets=[start.exchange_secret for start in starts],
     )
+    if witness := WITNESS.get():
+        witness.handshakes[sender] = handshake
+    return handshake

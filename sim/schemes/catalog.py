@@ -9,6 +9,7 @@ from models.text_codec import TEXT_MODEL
 from sim.blocks.choices import OUR_RECOVERER
 from sim.data.scenes import Shots
 from sim.protocol.exchange import Scheme
+from sim.schemes.checked import checked
 from sim.schemes.setup import Setup
 from sim.schemes.table import Listing, listing
 
@@ -24,9 +25,7 @@ class Schemes(Mapping[str, Scheme]):
     def __getitem__(self, name: str) -> Scheme:
         if name not in self._built:
             scheme = self._listings[name].load()(self.setup)
-            if missing := [part for part in ("receiver", "eve") if not hasattr(scheme, part)]:
-                raise ValueError(f"{name} is not a Scheme: it has no {' and no '.join(missing)}")
-            self._built[name] = scheme
+            self._built[name] = checked(name, scheme, len(self.setup.database))
         return self._built[name]
 
     def __iter__(self) -> Iterator[str]:

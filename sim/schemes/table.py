@@ -1,5 +1,6 @@
 """Every scheme by name: what it needs, and what builds it. Nothing heavy is imported here."""
 
+import inspect
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -80,6 +81,10 @@ def listing(name: str) -> Listing:
     from sim.protocol.exchange import Scheme
 
     kind = load_class(name, Scheme)
+    try:
+        inspect.signature(kind).bind("setup")
+    except TypeError:
+        raise ValueError(f"{name} must take one argument, a sim.Setup: give it __init__(self, setup)") from None
     if not isinstance(needs := getattr(kind, "needs", Needs()), Needs):
         raise ValueError(f"{name}.needs must be a sim.Needs, not a {type(needs).__name__}")
     return Listing(name, kind, needs)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def check_range(flag: str, value: float, low: float, high: float) -> None:
+    """Refuse a value of `--flag` that is not from `low` to `high`."""
     if not low <= value <= high:
         raise ValueError(f"--{flag} must be from {low:,} to {high:,}, not {value}")
 

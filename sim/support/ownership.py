@@ -29,9 +29,14 @@ def recorded_files(record: Path) -> set[Path]:
     if not isinstance(content, dict) or not {"format_version", "settings"} <= content.keys():
         return set()
     beside = list(record.parent.iterdir())
+    overlays = (
+        path
+        for path in beside
+        if record.name == RUN_RECORD and path.stem == "overlay" and path.is_file() and is_figure(path)
+    )
     if "files" in content:
-        return {record, *(path for path in beside if path.name in content["files"])}
-    return {record, *(path for path in beside if _UNLISTED[record.name].fullmatch(path.name))}
+        return {record, *overlays, *(path for path in beside if path.name in content["files"])}
+    return {record, *overlays, *(path for path in beside if _UNLISTED[record.name].fullmatch(path.name))}
 
 
 def is_figure(path: Path) -> bool:

@@ -69,8 +69,6 @@ class DetectionSweep:
             raise ValueError(f"the scheme {point.scheme} detects nothing: it has no method detect")
         shots = self.batches[step.batch].shots[: max(counts)]
         verdicts = scheme.detect(shots, frame_conditions(self.conditions, point, step))
-        if len(verdicts) != len(shots):
-            raise ValueError(f"{point.scheme}.detect must give {len(shots)} verdicts, one for each number of devices")
         return {
             n: (one.identities.cpu(), one.decisions.cpu(), one.shortfalls)
             for n, one in enumerate(verdicts, 1)

@@ -82,6 +82,16 @@ def test_plot_replaces_only_figures_of_ours():
     assert Path("paper/kdr_vs_snr.png").read_text() == "mine"
 
 
+def test_plot_keeps_out_of_other_runs_and_its_overlay_goes_with_its_run():
+    for seed in "01":
+        semveil(*KDR, "--seed", seed, "--out", seed)
+    with pytest.raises(SystemExit, match="results of another run"):
+        semveil("plot", "0", "--out", "1")
+    semveil("plot", "0", "1", "--out", "0")
+    semveil(*KDR, "--seed", "2", "--out", "0", "--overwrite")
+    assert files("0") == files("1")
+
+
 def test_overwrite_leaves_nothing_of_the_old_run_and_all_of_the_users():
     semveil(*JSCC, "--data", "photos", "--out", "r")
     Path("r/notes.txt").write_text("mine")
@@ -147,6 +157,8 @@ def test_captions_name_the_csi_the_speed_and_the_gap():
     ("fig7 --scheme paper", "--guard-wavelengths 5"), ("fig7 --scheme deepjscc", "--captioner a:B"),
     ("kdr_vs_snr --channel flat umi", "--delay-spread-ns 300"), ("kdr_vs_snr --channel flat", "--rician-k-db 3"),
     ("key_rate --channel rayleigh", "--delay-spread-ns 300"), ("jscc --codec a:B", "--scheme deepjscc"),
+    ("fig7 --scheme deepjscc", "--max-text-power 5"), ("fig7 --scheme deepjscc", "--max-key-mismatch-bits 3"),
+    ("fig7 --scheme paper", "--keys both"), ("bill --keys exchange", "--assume-eve fixed"),
     ("claims", "--mask box"), ("send a.png --database db --scheme paper", "--cipher a:B"),
 ])  # fmt: skip
 def test_a_flag_with_no_effect_is_an_error(command, flag):

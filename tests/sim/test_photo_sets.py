@@ -47,6 +47,9 @@ def assert_read_with_masks(folder):
     ("{name}/{view}.jpg", "{name}/{view}_mask.png"),
     ("{name}/{view}.jpg", "{name}/{view}.jpg-MASK.png"),
     ("{name}/{name}-{view}.png", "{name}/maps/{name}-{view}-map.png"),
+    ("{name}/{view}.jpg", "{name}/{view}.png"),
+    ("{name}/{view}_crop.png", "{name}/{view}_maskcrop.png"),
+    ("images/{name}/{view}.jpg", "segmentations/{name}/{view}.png"),
     ("{name}/{view}.png", "{name}/Masks/{view}.png"),
     ("{name}/images/frame{view}.jpg", "{name}/masks/frame{view}.png"),
     ("Images/{name}/{view}.jpg", "masks/{name}/{view}.png"),
@@ -66,6 +69,20 @@ def test_photos_of_masks_and_maps_stay_photos(tmp_path):
     for pattern in ("masks/{name}{view}.png", "maps/{name}{view}.png", "gear/{name}{view}_mask.png"):
         write(tmp_path, pattern)
     assert {name: len(photos) for name, photos in find_photos(tmp_path).items()} == {"gear": 4, "maps": 4, "masks": 4}
+
+
+def test_depth_maps_are_no_photos(tmp_path):
+    for kind in ("images", "masks", "depths", "depth_masks"):
+        write(tmp_path, f"{{name}}/{kind}/{{view}}.png")
+    write(tmp_path, "{name}/images/{view}_depth.png")
+    assert_read_with_masks(tmp_path)
+
+
+def test_one_photo_never_takes_the_annotation_of_its_namesake(tmp_path):
+    write(tmp_path, "{name}/{view}.png")
+    annotate(tmp_path / "annotations/ball.json", "{view}.png", polygon)
+    with pytest.raises(ValueError, match="share the mask"):
+        with_masks([tmp_path / "box/0.png"])
 
 
 def polygon(name, view):
@@ -118,6 +135,7 @@ def test_doubtful_annotations_are_refused(tmp_path, file_name, outline, cause):
 
 @pytest.mark.parametrize(("pattern", "cause"), [
     ("{name}{view}.png", "cannot tell which object"),
+    ("train{view}/{name}_1.png", "holds the splits"),
     ("IMG_{view}.png", "cannot tell which object"),
     ("{name}_{view}_7.png", "2 identities or 4"),
 ])  # fmt: skip

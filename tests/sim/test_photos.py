@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageFile
+from scipy import ndimage
 
 from sim.data.folder import all_photos
 from sim.data.images import read_image, read_view
@@ -219,3 +220,35 @@ TEXT_RESOLUTION = struct.pack(">2sHIH", b"MM", 42, 8, 2) + struct.pack(
 def test_odd_exif_does_not_stop_a_photo(tmp_path, suffix, exif, shape):
     Image.fromarray(PIXELS).save(tmp_path / f"a.{suffix}", exif=b"Exif\0\0" + exif)
     assert read_image(tmp_path / f"a.{suffix}").shape == shape
+
+
+CROPPED = np.zeros((20, 30), dtype=np.uint8)
+CROPPED[5:, 8:22] = 1  # The frame cuts this object off.
+BEZEL = np.dstack([PIXELS * ndimage.binary_erosion(MASK)[..., None], 255 * MASK])
+
+
+def with_clear_corners(levels):
+    alpha = np.full_like(levels, 255)
+    alpha[-6:, :7] = alpha[-6:, -7:] = 0
+    return np.dstack([levels] * 3 + [alpha])
+
+
+@pytest.mark.parametrize(("name", "levels", "truth"), [
+    ("m.png", 255 * CROPPED, CROPPED),
+    ("m.png", BEZEL, MASK),
+    ("m.png", with_clear_corners(255 * MASK), MASK),
+    ("m.webp", MASK * np.where(np.arange(30) < 12, 60, 255), MASK),
+    ("m.png", 255 - 255 * CROPPED, None),
+    ("m.png", np.where(CROPPED, np.where(ndimage.binary_erosion(CROPPED), 1, 3), 2), None),
+    ("m.png", np.where(MASK[..., None], (255, 0, 0), (255, 255, 255)), None),
+    ("m.png", np.where(MASK[..., None], (255, 0, 0), (0, 0, 255)), None),
+    ("m.png", np.where(MASK, 255, np.arange(30) < 15), None),
+], ids=["cropped", "bezel", "corners", "webp", "inverted", "trimap", "on white", "on blue", "half ones"])  # fmt: skip
+def test_a_mask_lies_on_its_object_or_is_refused(tmp_path, name, levels, truth):
+    Image.fromarray(PIXELS).save(tmp_path / "a.png")
+    Image.fromarray(levels.astype(np.uint8)).save(tmp_path / name, lossless=True)
+    if truth is None:
+        with pytest.raises(ValueError, match=name):
+            read_view(tmp_path / "a.png", tmp_path / name)
+    else:
+        assert torch.equal(read_view(tmp_path / "a.png", tmp_path / name).mask, torch.tensor(truth) > 0)
