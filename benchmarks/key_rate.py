@@ -19,9 +19,12 @@ if TYPE_CHECKING:
 
 def print_ledger_notes(ledgers: list[dict[str, object]]) -> None:
     """What each channel's ledgers assume, and why some give nothing."""
-    for key, line in (("assumes", "On {} the ledger assumes: {}"), ("no_key", "No key on {} at some points: {}")):
-        for name, words in dict.fromkeys((item["channel"], item[key]) for item in ledgers if key in item):
-            print(line.format(name, words))
+    lines = [f"On {item['channel']} the ledger assumes: {item['assumes']}" for item in ledgers]
+    for item in ledgers:
+        if "no_key" in item:
+            method = "" if item.get("method", "default") == "default" else f" by the method {item['method']}"
+            lines.append(f"No key on {item['channel']} at some points{method}: {item['no_key']}")
+    print(*dict.fromkeys(lines), sep="\n")
 
 
 @dataclass(frozen=True, kw_only=True)

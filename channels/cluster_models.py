@@ -19,7 +19,7 @@ _GENERATORS = ("_cir_gen", "_cir_sampler")  # Where a model keeps its ChannelCoe
 
 def sionna_tdl(model: str, radio: Radio) -> Any:
     """Sionna's tapped delay line at this radio's settings."""
-    speeds = dict.fromkeys(("min_speed", "max_speed"), radio.speed_mps or 0.0)
+    speeds: dict[str, Any] = dict.fromkeys(("min_speed", "max_speed"), radio.speed_mps or 0.0)
     return build(
         phy.channel.tr38901.TDL, model, radio.delay_spread_ns * 1e-9, radio.carrier_hz, **speeds, **TR38901_RELEASE
     )

@@ -30,14 +30,14 @@ def trace_rows(outcome: TraceOutcome) -> list[Row]:
     return rows
 
 
-def _measure(trace: Trace, quantizer: Quantizer | None, seed: int) -> tuple[list[Row], dict[str, float]]:
+def _measure(trace: Trace, quantizer: Quantizer | None, seed: int) -> tuple[list[Row], dict[str, float | str]]:
     outcome = agree_on_trace(trace, seed, quantizer)
     return trace_rows(outcome), outcome.ledger.as_dict()
 
 
 def trace_sweep(
     trace: Trace, quantizer: Quantizer | None = None, *, seed: int = 0, runner: Runner = IN_PROCESS
-) -> tuple[list[Row], dict[str, float]]:
+) -> tuple[list[Row], dict[str, float | str]]:
     """The rows and the ledger of one agreement on the trace."""
     (result,) = runner.map(partial(_measure, trace, quantizer), [seed], "Agreeing")
     return result
