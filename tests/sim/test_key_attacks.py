@@ -5,10 +5,11 @@ import pytest
 
 from benchmarks import key_attacks
 from channels import Radio, make_channel
-from keygen import Source, Threat, plan_key
+from keygen import MultiBit, Source, Threat, plan_key
 from keygen.agreement import soundings
+from keygen.plan import Plan
 from sim.attacks.listeners.places import ATTACKS, Ambush
-from sim.attacks.listeners.trial import predict
+from sim.attacks.listeners.trial import attack_keys, expected_errors, predict
 from sim.command import run_command
 from sim.sweeps.key_attacks import KeyAttacks
 
@@ -55,8 +56,15 @@ def test_each_prediction_is_as_good_as_its_model_says(name, radio):
     predictions = predict(ambush, sounding, 35)
     for attack in ATTACKS:
         error = (plan.scaled(predictions[attack].values) - server).square().mean()
-        expected = 1 - (predictions[attack].powers / plan.modes.variance)[:, plan.chosen].mean()
+        expected = expected_errors(plan, predictions[attack]).mean()
         assert float(error) == pytest.approx(float(expected), rel=0.2)
+
+
+def test_the_ring_wins_in_a_cell_whose_drops_differ_in_power():
+    plan = Plan(Source(make_channel("umi", STIRRED), 25), MultiBit(), 2.0, 128, 16)
+    tally = attack_keys(plan, 16, 8, 0, eve_snr_db=55)
+    assert tally.recovered["ring"] > tally.keys / 2
+    assert not tally.recovered["ray_tracer"]
 
 
 def test_the_command_reports_no_key_and_draws_both_figures(tmp_path, capsys):

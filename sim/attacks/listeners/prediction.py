@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 
 from channels.backend import complex_gaussian
 from channels.field.pairs import LINK, Pair
@@ -23,10 +24,10 @@ _DROPS_AT_ONCE = 32
 
 
 class Prediction(NamedTuple):
-    """Of all the modes [runs, modes] of `Source.modes`: her estimate, and the power that she expects it to have."""
+    """Of all the modes [runs, modes] of `Source.modes`: her estimate, and the power that she expects to miss."""
 
     values: torch.Tensor
-    powers: torch.Tensor
+    missed: torch.Tensor
 
 
 def _hear(sounding: Sounding, pairs: Sequence[Pair], loadings: torch.Tensor, noise: float) -> torch.Tensor:
@@ -63,13 +64,13 @@ def _of_one_antenna(plan: Plan, pairs: tuple[Pair, ...], heard: torch.Tensor, no
         powers, shapes, shared = _spectrum(source.radio, pairs, 1, 1)
         gains = shared[0] / (powers + noise / signal[..., None])
         values = torch.einsum("tfe,eatf->atf", (gains @ shapes.T).to(heard.dtype), _in_time_modes(plan, heard))
-        return Prediction(values, (signal * (gains @ shared[0])).expand_as(values))
+        return Prediction(values, (signal * (1 - gains @ shared[0])).expand_as(values))
     powers, shapes, shared = _spectrum(source.radio, pairs, plan.rounds, heard.shape[2])
     shared = time_shapes.real.double().T @ shared
     gains = 1 / (powers[:, None] + noise / signal)
     turned = shapes.T.to(heard.dtype) @ heard.movedim(0, 1).flatten(1, 2)
     values = shared.to(heard.dtype) @ (turned * gains.float())
-    return Prediction(values, (signal * (shared.square() @ gains)).expand_as(values))
+    return Prediction(values, (signal * (time_powers[:, None] - shared.square() @ gains)).expand_as(values))
 
 
 def predict_taps(plan: Plan, sounding: Sounding, pairs: Sequence[Pair], eve_snr_db: float) -> Prediction:
@@ -87,7 +88,7 @@ def predict_taps(plan: Plan, sounding: Sounding, pairs: Sequence[Pair], eve_snr_
 
 
 def _ray_weights(site: Site, pairs: Sequence[Pair], noise: float) -> tuple[torch.Tensor, torch.Tensor]:
-    """[drops, pairs x modes, modes], and the power [drops, modes] that they predict of scatterers of unit power."""
+    """[drops, pairs x modes, modes], and the power [drops, modes] that they miss of scatterers of unit power."""
     turns = site.drops.turns([LINK, *pairs]).to(torch.complex128)
     among = (turns * site.drops.scattered[..., None]).mT @ turns.conj()
     outer = site.loadings[..., :, None] * site.loadings[..., None, :].conj()
@@ -95,7 +96,8 @@ def _ray_weights(site: Site, pairs: Sequence[Pair], noise: float) -> tuple[torch
     modes = site.loadings.shape[-1]
     shared = joint[:, modes:, :modes]
     weights = torch.linalg.solve(joint[:, modes:, modes:] + noise * torch.eye(shared.shape[1]), shared)
-    return weights.conj().to(torch.complex64), (shared.conj() * weights).real.sum(1)
+    missed = joint[:, :modes, :modes].diagonal(0, 1, 2) - (shared.conj() * weights).sum(1)
+    return weights.conj().to(torch.complex64), missed.real
 
 
 def predict_rays(plan: Plan, sounding: Sounding, site: Site, pairs: Sequence[Pair], eve_snr_db: float) -> Prediction:
@@ -110,11 +112,8 @@ def predict_rays(plan: Plan, sounding: Sounding, site: Site, pairs: Sequence[Pai
     level = float(time_powers[used.any(1)].median())
     parts = (slice(start, start + _DROPS_AT_ONCE) for start in range(0, len(loadings), _DROPS_AT_ONCE))
     solved = [_ray_weights(Site(site.drops.take(part), loadings[part]), pairs, noise / level) for part in parts]
-    weights, powers = (torch.cat(column) for column in zip(*solved, strict=True))
+    weights, missed = (torch.cat(column) for column in zip(*solved, strict=True))
     values = heard.movedim(0, 2).reshape(len(weights), -1, weights.shape[1]) @ weights
-    powers = powers[:, None].expand_as(values)
-    values, powers = (part.reshape(sounding.count, -1, modes) for part in (values, powers))
-    padding = (0, used.shape[1] - modes)
-    return Prediction(
-        *(torch.nn.functional.pad(part, padding).flatten(1) for part in (values, powers * time_powers[:, None]))
-    )
+    values, missed = (part.reshape(sounding.count, -1, modes) for part in (values, missed[:, None].expand_as(values)))
+    unused = (0, used.shape[1] - modes)
+    return Prediction(F.pad(values, unused).flatten(1), F.pad(missed * time_powers[:, None], unused).flatten(1))

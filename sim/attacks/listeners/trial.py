@@ -16,7 +16,7 @@ from sim.attacks.listeners.places import ATTACKS, RING_ANTENNAS, Ambush, attack_
 from sim.attacks.listeners.prediction import Prediction, predict_rays, predict_taps
 
 _MOST_PATH_GAINS = 2**22  # In one draw for the ring.
-_BEST_RUNS = 0.9  # Her decoder is tuned to this quantile of how well she expects to do.
+_BEST_RUNS = 0.75  # Her decoder is tuned to this quantile of how well she expects to do.
 
 
 class Tally(NamedTuple):
@@ -47,9 +47,14 @@ def _runs_at_once(plan: Plan, rounds: int) -> int:
     return max(1, _MOST_PATH_GAINS // (RING_ANTENNAS * rounds * paths))
 
 
+def expected_errors(plan: Plan, prediction: Prediction) -> torch.Tensor:
+    """[runs, modes that the plan uses]: the mean squared error that she expects in the server's samples."""
+    return ((prediction.missed + plan.source.noise / plan.pilots) / plan.modes.variance)[:, plan.chosen]
+
+
 def _recovered(plan: Plan, prediction: Prediction, agreement: Agreement) -> int:
     accepted = agreement.server.accepted
-    shares = (prediction.powers / plan.modes.variance)[accepted][:, plan.chosen]
+    shares = 1 - expected_errors(plan, prediction)[accepted]
     parts = shares.split([group.count // 2 for group in plan.groups], 1)
     correlations = [float(part.mean(1).quantile(_BEST_RUNS).clamp(1e-4, 1 - 1e-6).sqrt()) for part in parts]
     by_sample = torch.tensor(correlations).repeat_interleave(torch.tensor([group.count for group in plan.groups]))
