@@ -43,7 +43,7 @@ def _effective(use: Use, radio: Radio) -> dict[str, bool]:
         "moving_share": fades and radio.scatterer_speed_mps > 0,
         "probe_gap_us": probes and (fades or bool(radio.hardware.frequency_offset_hz)),
         "probe_interval_ms": use.agrees and fades,
-        "eve_antennas": use.agrees or (use.overhears and use.sends),
+        "eve_antennas": use.agrees or use.overhears,
         "eve_distance_wavelengths": use.overhears and fades,
         "eve_near": eve_at_a_distance,
         "eve_motion": eve_at_a_distance and radio.eve_near == "device" and bool(radio.speed_mps),

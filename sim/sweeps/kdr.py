@@ -1,6 +1,7 @@
 """Key disagreement of raw sign bits, for the device and for Eve, against the server."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -24,7 +25,7 @@ _STEP = 8 * _CHUNK  # Probes in one task. A GPU draws them at once.
 PARTIES = ("device", "eve")
 
 _Place = tuple[str, float]  # A channel, and Eve's distance.
-_Curve = tuple[float, str]  # An SNR, and a party.
+_Curve = tuple[float, int]  # An SNR, and a listener: 0 is the device, and Eve's antennas count from 1, the nearest.
 
 
 def _closed_forms(channel: Channel, snr_db: float, eve_snr_db: float | None) -> dict[str, float]:
@@ -51,9 +52,9 @@ def _closed_forms(channel: Channel, snr_db: float, eve_snr_db: float | None) -> 
 
 
 def disagreements(probes: Probes) -> torch.Tensor:
-    """[parties, probes]: how far each party's sign bits differ from the server's."""
+    """[listeners, probes]: how far the sign bits of the device, and of each antenna of Eve's, are from the server's."""
     server_key = sign_bits(probes.server)
-    return torch.stack([disagreement(sign_bits(estimates), server_key) for estimates in (probes.device, probes.eve)])
+    return torch.stack([disagreement(sign_bits(heard), server_key) for heard in (probes.device, *probes.eve_array)])
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,10 @@ class _Job:
             curves.append(torch.cat([disagreements(sounding.at(snr_db, self.eve_snr_db)) for snr_db in self.snrs_db]))
         shares = torch.cat(curves, 1).double()
         totals = zip(shares.sum(1).tolist(), shares.square().sum(1).tolist(), strict=True)
-        sums = {
-            curve: (len(starts), *total) for curve, total in zip(product(self.snrs_db, PARTIES), totals, strict=True)
-        }
+        names = product(self.snrs_db, range(len(shares) // len(self.snrs_db)))
+        sums = {curve: (len(starts), *total) for curve, total in zip(names, totals, strict=True)}
         theory = {
-            (snr_db, party): value
+            (snr_db, PARTIES.index(party)): value
             for snr_db in (() if step else self.snrs_db)
             for party, value in _closed_forms(channel, snr_db, self.eve_snr_db).items()
         }
@@ -103,12 +103,12 @@ def kdr_sweep(
     device: torch.device | str = "cpu",
     runner: Runner = IN_PROCESS,
 ) -> list[Row]:
-    """`kdr` and `kdr_theory`. All SNRs share one draw of fading and noise.
+    """`kdr`, `kdr_theory` and the KDR at Eve's further antennas. All SNRs share one draw of fading and noise.
 
     Each point takes `trials` probes, or fewer if its interval is by then no wider than `interval_width`.
     """
     places = list(product(channels, eve_distances_wavelengths))
-    means = {place: {curve: RunningMean() for curve in product(snrs_db, PARTIES)} for place in places}
+    means: dict[_Place, dict[_Curve, RunningMean]] = {place: defaultdict(RunningMean) for place in places}
 
     def narrow(mean: RunningMean) -> bool:
         return interval_width is not None and mean.count > 0 and mean.estimate().within(interval_width)
@@ -125,14 +125,15 @@ def kdr_sweep(
     )
     for (place, _), (distance, sums, theory) in results:
         known.setdefault(place, (distance, theory))
-        for curve, mean in means[place].items():
-            if not narrow(mean):
-                mean.merge(*sums[curve])
+        for curve, further in sums.items():
+            if not narrow(mean := means[place][curve]):
+                mean.merge(*further)
     rows = []
     for place, (distance, theory) in known.items():
-        for (snr_db, party), mean in means[place].items():
+        for (snr_db, listener), mean in means[place].items():
+            party = PARTIES[min(listener, 1)]
             axes = {"channel": place[0], "snr_db": snr_db, "eve_distance_wavelengths": distance, "party": party}
-            rows.append(mean.estimate().row("kdr", **axes))
-            if theory:
-                rows.append(Estimate.exact(theory[snr_db, party]).row("kdr_theory", **axes))
+            rows.append(mean.estimate().row("kdr" if listener < 2 else f"kdr@eve_antenna={listener}", **axes))
+            if (snr_db, listener) in theory:
+                rows.append(Estimate.exact(theory[snr_db, listener]).row("kdr_theory", **axes))
     return rows

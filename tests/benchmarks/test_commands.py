@@ -4,9 +4,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from doubles import results, semveil
 from PIL import Image
+from scipy import special
+
+from keygen import sign_kdr
 
 QUICK_KDR = ("kdr_vs_snr", "--channel", "tdl-a", "--snr-db", "-5", "10", "--trials", "300")
 
@@ -142,3 +146,10 @@ def test_a_scenario_sets_the_radio_and_other_flags_override_it():
     assert settings("--probe-gap-us", 0, "--scenario", "office", "--channel", "flat") == (["flat"], 1.5, 0)
     with pytest.raises(SystemExit, match="--delay-spread-ns would have no effect"):
         settings("--scenario", "office", "--channel", "flat", "--delay-spread-ns", 300)
+
+
+def test_each_further_antenna_of_eves_has_a_row():
+    semveil(*QUICK_KDR, "--eve-distance-wavelengths", 0.05, "--eve-antennas", 2, "--out", "k")
+    eve = pd.read_csv("k/results.csv").query("party == 'eve' and snr_db == 10").set_index("metric")["value"]
+    further = sign_kdr(10, special.j0(2 * np.pi * 0.55))
+    assert eve[["kdr", "kdr@eve_antenna=2"]].tolist() == pytest.approx([eve["kdr_theory"], further], abs=0.03)
