@@ -12,8 +12,9 @@ from keygen.construction import equivocation_bits, level_profiles
 from keygen.entropy import renyi_entropies
 from keygen.halves import Agreement, exchange
 from keygen.ledger import Ledger
-from keygen.measured.guessability import min_entropies
-from keygen.measured.innovations import FEWEST_PROBES, Innovations, Trace, innovations
+from keygen.measured.clues import Clues
+from keygen.measured.guessability import Quantized, min_entropies
+from keygen.measured.innovations import FEWEST_PROBES, Innovations, Trace
 from keygen.posterior import CellTable, Posterior
 from keygen.quantizers import Cells, MultiBit, Quantizer
 from keygen.reconciliation import Group, Reconciler
@@ -72,8 +73,11 @@ def _safe_correlation(
 class _Design:
     """The modes, codes and ledger that one choice of cells gives."""
 
-    def __init__(self, series: Innovations, cells: Cells, soft: bool, probes: int) -> None:
-        device, server = (torch.from_numpy(values[series.fresh].T).float() for values in (series.device, series.server))
+    def __init__(self, clues: Clues, cells: Cells, soft: bool) -> None:
+        series = clues.series
+        device, server = (
+            torch.from_numpy(view.surprise[series.fresh].T).float() for view in (series.device, series.server)
+        )
 
         def usable(errors: float) -> dict[int, Group]:
             found = (_safe_correlation(*pair, cells, soft, errors) for pair in zip(device, server, strict=True))
@@ -87,16 +91,22 @@ class _Design:
         self.device, self.server = (values[self.modes].reshape(1, -1) for values in (device, server))
 
         table = CellTable(cells)
-        bits, hints = table.quantize(torch.from_numpy(series.server[:, self.modes]).float())
-        undisclosed = table.labels.any(1)[hints].numpy() & series.fresh[:, None]
-        alone, with_eve = min_entropies(series, self.modes, bits.numpy(), hints.numpy(), undisclosed)
+        bits, hints = table.quantize(torch.from_numpy(series.server.surprise).float())
+        widths = table.labels.any(1)[hints].numpy() & series.fresh[:, None] & np.isin(range(bits.shape[1]), self.modes)
+        scale = np.broadcast_to((series.server.levels - series.expected).std(0) + 1e-300, bits.shape)
+        quantized = Quantized(
+            bits.numpy(), widths.astype(int), hints.numpy(), series.expected, scale, np.ones(bits.shape, int)
+        )
+        alone, with_eve = min_entropies(clues, quantized)
         count = self.server.numel()
-        self.ledger = Ledger(probes, count, count, alone, alone - with_eve, self.reconciler.syndrome_bits)
+        self.ledger = Ledger(
+            len(series.trace.server), count, count, alone, alone - with_eve, self.reconciler.syndrome_bits
+        )
 
 
 def _one_bit(quantizer: Quantizer, series: Innovations) -> Cells:
     """The quantizer's cells for the strongest mode, with each label cut to its highest bit."""
-    correlation = np.clip(np.mean(series.device[:, 0] * series.server[:, 0]), 0, _CORRELATIONS[0])
+    correlation = np.clip(np.mean(series.device.surprise[:, 0] * series.server.surprise[:, 0]), 0, _CORRELATIONS[0])
     cells = quantizer.cells(float(correlation))
     return replace(cells, labels=tuple(label >> (cells.bits - 1) for label in cells.labels))
 
@@ -106,9 +116,10 @@ def agree_on_trace(trace: Trace, seed: int = 0, quantizer: Quantizer | None = No
 
     Without a `quantizer`, the better of two sign quantizers is taken.
     """
-    series = innovations(trace)
+    series = Innovations(trace)
+    clues = Clues(series)
     choices, soft = ((_one_bit(quantizer, series),), quantizer.soft) if quantizer else (_CHOICES, True)
-    designs = (_Design(series, cells, soft, len(trace.server)) for cells in choices)
+    designs = (_Design(clues, cells, soft) for cells in choices)
     design = max(designs, key=lambda item: item.ledger.entropy_bits - item.ledger.syndrome_bits)
     ledger, agreement = design.ledger, None
     if ledger.secret_bits:

@@ -1,21 +1,25 @@
-"""The part of a measured trace that its own past does not predict."""
+"""The part of a measured trace that its own recent past does not predict."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import lfilter
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
+from keygen.measured.repetition import fresh_probes
+
 FEWEST_PROBES = 16
 _LONGEST_MEMORY = 8
-_REPEAT_PROBES = 6  # A run of this many readings that has occurred before, either way round, counts as a repetition.
+_MOST_VIEWS = 8
 
 
 @dataclass(frozen=True)
 class Trace:
-    """Each party's readings: RSSI [probes], or CSI [probes, subcarriers]."""
+    """Each party's readings: RSSI [probes], or CSI [probes, subcarriers].
+
+    Eve's may have one more axis, last, if she has several readings of each probe.
+    """
 
     device: np.ndarray
     server: np.ndarray
@@ -23,33 +27,27 @@ class Trace:
 
     def __post_init__(self) -> None:
         parties = {name: values for name, values in vars(self).items() if values is not None}
-        if len({values.shape for values in parties.values()}) > 1 or self.server.ndim not in (1, 2):
+        if self.server.ndim not in (1, 2) or any(
+            values.shape != self.server.shape for values in (self.device, *self.eve_views)
+        ):
             shapes = ", ".join(f"{name} {list(values.shape)}" for name, values in parties.items())
             raise ValueError(f"every party needs the same shape, [probes] or [probes, subcarriers], not {shapes}")
+        if len(self.eve_views) > _MOST_VIEWS:
+            raise ValueError(f"Eve may have {_MOST_VIEWS} readings of each probe, not {len(self.eve_views)}")
         if len(self.server) < FEWEST_PROBES:
             raise ValueError(f"a trace needs at least {FEWEST_PROBES} complete probes, not {len(self.server)}")
         if not all(np.isfinite(values).all() for values in parties.values()):
             raise ValueError("a trace's readings must be finite")
 
-
-@dataclass(frozen=True)
-class Innovations:
-    """[probes, modes] for each party, mapped by rank onto a unit Gaussian.
-
-    The `levels` are the modes before prediction, and `expected_step` is the change in the server's that its past
-    predicts. `fresh` [probes] is false where the server's reading is a tie or part of a repetition.
-    """
-
-    device: np.ndarray
-    server: np.ndarray
-    eve: np.ndarray | None
-    server_levels: np.ndarray
-    eve_levels: np.ndarray | None
-    expected_step: np.ndarray
-    fresh: np.ndarray
+    @property
+    def eve_views(self) -> list[np.ndarray]:
+        """Each of Eve's readings, in the server's shape."""
+        if self.eve is None:
+            return []
+        return list(np.moveaxis(self.eve, -1, 0)) if self.eve.ndim == self.server.ndim + 1 else [self.eve]
 
 
-def _reciprocal_part(readings: np.ndarray) -> np.ndarray:
+def reciprocal_part(readings: np.ndarray) -> np.ndarray:
     """Real [probes, columns]. Radios give each CSI packet a phase and gain of their own, so only its shape is kept."""
     columns = readings.reshape(len(readings), -1)
     columns = (np.abs(columns) if np.iscomplexobj(columns) else columns).astype(np.float64)
@@ -60,45 +58,55 @@ def _reciprocal_part(readings: np.ndarray) -> np.ndarray:
     return columns / np.sqrt(np.square(columns).mean(1, keepdims=True)).clip(1e-30)
 
 
-def _gaussian(values: np.ndarray, scale: float) -> np.ndarray:
-    """Equal values stay equal: differences at the level of rounding are not allowed to pass for randomness."""
+def gaussian(values: np.ndarray, scale: float) -> np.ndarray:
+    """Each column mapped by rank onto a unit Gaussian. Values that differ by a rounding of `scale` stay equal."""
     return ndtri(rankdata((values / scale).round(5), axis=0) / (len(values) + 1))
 
 
-def _fresh(readings: np.ndarray) -> np.ndarray:
-    kind = np.unique(readings, axis=0, return_inverse=True)[1].ravel()
-    runs = sliding_window_view(kind, _REPEAT_PROBES)
-    either_way = np.stack([runs, runs[:, ::-1]], 1).reshape(-1, _REPEAT_PROBES)
-    repeats = pd.DataFrame(either_way).duplicated().to_numpy()[::2]
-    return (np.convolve(repeats, np.ones(_REPEAT_PROBES)) == 0) & (np.diff(kind, prepend=-1) != 0)
+@dataclass(frozen=True)
+class View:
+    """One party's modes [probes, modes]: their `levels`, and what prediction leaves of them, as unit Gaussians."""
+
+    levels: np.ndarray
+    surprise: np.ndarray
 
 
-def innovations(trace: Trace) -> Innovations:
-    """Decorrelate over frequency by the server's principal components, and over time by linear prediction."""
-    server = _reciprocal_part(trace.server)
-    _, strengths, shapes = np.linalg.svd(server - server.mean(0), full_matrices=False)
-    shapes = shapes[: max(1, np.count_nonzero(strengths > 1e-5 * np.linalg.norm(server)))]
-    shapes *= np.sign(shapes[np.arange(len(shapes)), np.abs(shapes).argmax(1)])[:, None]
-    memory = min(_LONGEST_MEMORY, max(1, len(server) // 100))
+class Innovations:
+    """A trace decorrelated over frequency by the server's principal components, and over time by linear prediction.
 
-    def windows(readings: np.ndarray) -> np.ndarray:
-        values = _reciprocal_part(readings)
-        return sliding_window_view((values - values.mean(0)) @ shapes.T, memory + 1, axis=0)
+    The first `memory` probes only start the prediction, and no array here holds them. `expected` [probes, modes] is
+    the prediction of the server's levels, and `fresh` [probes] is false where its reading repeats earlier ones.
+    """
 
-    own = windows(trace.server)
-    centred = own - own.mean(0)
-    filters = np.stack([np.linalg.lstsq(mode[:, :-1], mode[:, -1], rcond=1e-6)[0] for mode in centred.swapaxes(0, 1)])
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        columns = reciprocal_part(trace.server)
+        self.memory = min(_LONGEST_MEMORY, max(1, len(columns) // 100))
+        _, strengths, shapes = np.linalg.svd(columns - columns.mean(0), full_matrices=False)
+        shapes = shapes[: max(1, np.count_nonzero(strengths > 1e-5 * np.linalg.norm(columns)))]
+        self._shapes = shapes * np.sign(shapes[np.arange(len(shapes)), np.abs(shapes).argmax(1)])[:, None]
+        levels = self.levels(trace.server)
+        self.filters = np.stack([self._error_filter(mode) for mode in levels.T])
+        self.device = self._view(trace.device)
+        self.server = self._view(trace.server)
+        self.eves = [self._view(readings) for readings in trace.eve_views]
+        self.expected = self.server.levels - self._errors(levels)
+        self.fresh = fresh_probes(columns)[self.memory :]
 
-    def surprise(readings: np.ndarray) -> np.ndarray:
-        recent = windows(readings)
-        return _gaussian(recent[..., -1] - (recent[..., :-1] * filters).sum(-1), recent.std() or 1.0)
+    def levels(self, readings: np.ndarray) -> np.ndarray:
+        """[probes, modes], with a mean of zero, for readings in the trace's shape."""
+        columns = reciprocal_part(readings)
+        return (columns - columns.mean(0)) @ self._shapes.T
 
-    return Innovations(
-        surprise(trace.device),
-        surprise(trace.server),
-        None if trace.eve is None else surprise(trace.eve),
-        own[..., -1],
-        None if trace.eve is None else windows(trace.eve)[..., -1],
-        (own[..., :-1] * filters).sum(-1) - own[..., -2],
-        _fresh(server)[memory:],
-    )
+    def _error_filter(self, mode: np.ndarray) -> np.ndarray:
+        windows = np.lib.stride_tricks.sliding_window_view(mode, self.memory + 1)[:, ::-1]
+        centred = windows - windows.mean(0)
+        return np.r_[1, -np.linalg.lstsq(centred[:, 1:], centred[:, 0], rcond=1e-6)[0]]
+
+    def _errors(self, levels: np.ndarray) -> np.ndarray:
+        errors = [lfilter(taps, 1, mode) for taps, mode in zip(self.filters, levels.T, strict=True)]
+        return np.stack(errors, 1)[self.memory :]
+
+    def _view(self, readings: np.ndarray) -> View:
+        levels = self.levels(readings)
+        return View(levels[self.memory :], gaussian(self._errors(levels), levels.std() or 1.0))

@@ -20,11 +20,11 @@ def _bits(values: np.ndarray) -> np.ndarray:
 def trace_rows(outcome: TraceOutcome) -> list[Row]:
     """Each party's disagreement with the server on the signs of the decorrelated samples, and the key's length."""
     series, modes = outcome.series, outcome.modes if len(outcome.modes) else [0]
-    stretch = np.arange(len(series.server)) * _STRETCHES // len(series.server)
+    server = _bits(series.server.surprise)
+    stretch = np.arange(len(server)) * _STRETCHES // len(server)
     rows = [
-        clustered_mean((_bits(values) != _bits(series.server))[:, modes].mean(1), stretch).row("kdr", party=party)
-        for party, values in (("device", series.device), ("eve", series.eve))
-        if values is not None
+        clustered_mean((_bits(view.surprise) != server)[:, modes].mean(1), stretch).row("kdr", party=party)
+        for party, view in zip(("device", "eve"), (series.device, *series.eves), strict=False)
     ]
     rows.insert(1, Estimate.exact(outcome.secret_bits, 1).row("secret_bits", party="device"))
     return rows

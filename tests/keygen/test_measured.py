@@ -6,7 +6,10 @@ from scipy.signal import lfilter
 
 from keygen.measured import guessability
 from keygen.measured.agreement import agree_on_trace
-from keygen.measured.innovations import Trace
+from keygen.measured.innovations import Innovations, Trace
+from keygen.measured.predictors import analogy, linear
+from keygen.measured.predictors.alignment import align
+from keygen.measured.repetition import fresh_probes
 
 PROBES = 1500
 TIME = np.arange(PROBES)
@@ -89,14 +92,67 @@ def test_the_predictors_of_a_long_trace_do_a_bounded_amount_of_guessing(monkeypa
     guessed, searched = [], []
     hits = guessability._hits
 
-    class CountingTree(guessability.KDTree):
+    class CountingTree(analogy.KDTree):
         def query(self, points, **options):
             searched.append(len(points))
             return super().query(points, **options)
 
-    monkeypatch.setattr(guessability, "_MOST_BITS", 500)
-    monkeypatch.setattr(guessability, "KDTree", CountingTree)
+    monkeypatch.setattr(guessability, "_MOST_SAMPLES", 500)
+    monkeypatch.setattr(analogy, "KDTree", CountingTree)
     monkeypatch.setattr(guessability, "_hits", lambda clues, bits: guessed.append(len(bits)) or hits(clues, bits))
     sampled = agree_on_trace(trace).ledger
     assert set(guessed) == set(searched) == {500}
     assert 0.75 * whole.entropy_bits < sampled.entropy_bits < whole.entropy_bits
+
+
+def rays(count, doppler_cycles, times):
+    angles, phases = np.random.default_rng(count).uniform(0, 2 * math.pi, (2, count))
+    gain = np.exp(1j * (2 * math.pi * doppler_cycles * np.cos(angles) * times[:, None] + phases)).sum(1)
+    return 10 * np.log10(np.abs(gain) ** 2 / count)
+
+
+def test_a_few_rays_are_worth_far_less_than_many():
+    few, many = (agree_on_trace(rssi(rays(count, 0.3, TIME))).secret_bits for count in (12, 500))
+    assert few < 100 < 500 < many
+
+
+def test_a_long_filter_reaches_the_noise_of_a_distant_echo():
+    values = lfilter([1], np.r_[1, np.zeros(99), -0.9], noise(0, 6000))[:, None]
+    forecast = linear.predict(values).forecast
+    assert (values - forecast)[1000:].var() == pytest.approx(1, abs=0.1)
+    assert linear.unreached_share(values, forecast) == 0
+    short = linear.predict(values, 8).forecast
+    assert linear.unreached_share(values, short) == pytest.approx(1 - 1 / values.var(), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "places",
+    [1.25 * TIME - 100, 1600 - 1.15 * TIME, TIME + 40 * np.sin(TIME / 130), TIME + 0.3 * noise(4).cumsum()],
+    ids=["faster", "backwards", "changing pace", "wandering"],
+)
+def test_an_eve_on_the_same_track_leaves_no_key(places):
+    assert agree_on_trace(rssi(rays(500, 0.2, TIME), eve=rays(500, 0.2, places) + 0.5 * noise(3))).secret_bits == 0
+
+
+def test_an_independent_eve_cannot_be_bent_to_fit():
+    series = Innovations(rssi(FADING, eve=lfilter([5], [1, -0.8], noise(3))))
+    assert align(series, series.eves[0]) is None
+
+
+def test_each_of_eves_readings_counts():
+    for order in (1, -1):
+        assert agree_on_trace(rssi(FADING, eve=np.c_[noise(3), rssi(FADING).server][:, ::order])).secret_bits == 0
+
+
+def test_a_walk_there_and_back_gives_no_more_than_the_way_there():
+    there = agree_on_trace(rssi(rays(500, 0.2, TIME))).secret_bits
+    fading = rays(500, 0.2, np.r_[TIME, np.arange(PROBES, 0, -1.2)])
+    readings = (fading + 0.5 * noise(1, 2, len(fading)) - 60).round()
+    assert agree_on_trace(Trace(*readings)).secret_bits <= there
+
+
+def test_chance_repeats_are_kept_and_a_loop_is_not():
+    readings = (1.2 * noise(0, 30_000, 1)).round()
+    untied = np.diff(readings[:, 0], prepend=np.nan) != 0
+    assert fresh_probes(readings).sum() > 0.98 * untied.sum()
+    assert not fresh_probes(np.r_[readings, readings[::-1]])[30_000:].any()

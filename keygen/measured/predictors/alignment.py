@@ -1,0 +1,74 @@
+"""Another series, Eve's or the server's own past, brought into step with the server's."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from keygen.measured.innovations import Innovations, View
+from keygen.measured.predictors.analogy import rescaled, strongest_lags
+from keygen.measured.predictors.anchors import rough_tracks
+from keygen.measured.predictors.tracking import REACH_PROBES, follow
+
+_EXCERPT_PROBES = 8192
+_MOST_EXCERPTS = 3
+_SEARCH_PROBES = 4096  # How far before and after an excerpt its match is looked for.
+_GUIDING_MODES = 3
+_STANDARD_ERRORS = 5.0
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The series in step, as a `view` that is zero where no match was found, and its correlation at best.
+
+    A long trace is searched in excerpts only. `best_excerpt` [probes] then marks the one that matched best.
+    """
+
+    view: View
+    correlation: float
+    best_excerpt: np.ndarray | None
+
+
+def _in_step(series: Innovations, other: View, rows: slice, lag: int) -> tuple[float, View] | None:
+    """The best match for the server's `rows`, with its correlation, if that is more than chance gives."""
+    own = other is series.server
+    first = max(0, rows.start - lag - _SEARCH_PROBES)
+    last = rows.stop if own else max(0, rows.stop - lag + _SEARCH_PROBES)
+    levels = series.server.levels[rows, :_GUIDING_MODES]
+    theirs = rescaled(other.levels, series.server.levels)[first:last]
+    if len(theirs) < 2:
+        return None
+    probes = np.arange(rows.start, rows.stop) - first
+    guides = (values - values.mean(0) for values in (levels, theirs[:, :_GUIDING_MODES]))
+    tracks = rough_tracks(*guides, own_start=probes[0] if own else None)
+    if own:
+        tracks = [np.where(track < probes - 2 * REACH_PROBES, track, -_SEARCH_PROBES) for track in tracks]
+    else:
+        tracks.append((probes - lag).astype(np.float64))
+    guide = View(levels, series.server.surprise[rows, :_GUIDING_MODES])
+    matches = (follow(guide, theirs, series.filters, track) for track in tracks)
+    chance = _STANDARD_ERRORS / math.sqrt(levels.size)
+    return max((match for match in matches if match[0] > chance), key=lambda match: match[0], default=None)
+
+
+def align(series: Innovations, other: View) -> Alignment | None:
+    """`other` in step with the server, at any pace from a half to double and any drifting lag; None if none fits."""
+    count = len(series.fresh)
+    excerpts = min(_MOST_EXCERPTS, math.ceil(count / _EXCERPT_PROBES))
+    length = min(_EXCERPT_PROBES, math.ceil(count / excerpts))
+    lags = [0]
+    if other is not series.server:
+        strongest = strongest_lags(series.server.surprise[:, :_GUIDING_MODES], other.surprise[:, :_GUIDING_MODES])[0]
+        lags += [strongest] if abs(strongest) > _SEARCH_PROBES / 2 else []
+    whole = View(np.zeros_like(other.levels), np.zeros_like(other.levels))
+    scores = np.zeros(count)
+    for start in np.linspace(0, count - length, excerpts).astype(int):
+        rows = slice(start, start + length)
+        found = [match for lag in lags if (match := _in_step(series, other, rows, lag))]
+        if found:
+            scores[rows], view = max(found, key=lambda match: match[0])
+            whole.levels[rows] = view.levels
+            whole.surprise[rows] = view.surprise
+    if not scores.any():
+        return None
+    return Alignment(whole, float(scores.max()), scores == scores.max() if excerpts * length < count else None)
