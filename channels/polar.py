@@ -20,7 +20,7 @@ def _transform(bits: torch.Tensor) -> torch.Tensor:
     return bits
 
 
-def _check_node(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
+def check_node(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
     """log P(0) / P(1) of the sum of two bits, from the same of each."""
     first, second = first.clamp(-_SUREST, _SUREST).exp_(), second.clamp(-_SUREST, _SUREST).exp_()
     return (first * second).add_(1).div_(first.add_(second)).log_()
@@ -33,18 +33,23 @@ class CosetCode:
         self.frozen = frozen
 
     @cached_property
-    def _free_before(self) -> list[int]:
+    def free_before(self) -> list[int]:
+        """How many inputs are free before each position, and before the end."""
         return [0, *accumulate((~self.frozen).tolist())]
 
     def syndrome(self, bits: torch.Tensor) -> torch.Tensor:
         """[count, frozen positions] for words [count, length]."""
         return _transform(bits.bool().T)[self.frozen].T
 
+    def leader(self, syndrome: torch.Tensor) -> torch.Tensor:
+        """[length, count]: the word with each `syndrome` [count, frozen positions] whose free inputs are zero."""
+        inputs = torch.zeros(len(self.frozen), len(syndrome), dtype=torch.bool, device=syndrome.device)
+        inputs[self.frozen] = syndrome.T
+        return _transform(inputs)
+
     def decode(self, logits: torch.Tensor, syndrome: torch.Tensor) -> torch.Tensor:
         """The word with this syndrome that successive cancellation finds from `logits`, log P(1) / P(0)."""
-        inputs = torch.zeros(logits.T.shape, dtype=torch.bool, device=logits.device)
-        inputs[self.frozen] = syndrome.T
-        leader = _transform(inputs)
+        leader = self.leader(syndrome)
         if self.frozen.all():
             return leader.T
         signs = self._signs((2.0 * leader - 1).mul_(logits.T), 0)
@@ -55,13 +60,13 @@ class CosetCode:
 
         `evidence` [length, count] is log P(0) / P(1).
         """
-        free, half = self._free_before, len(evidence) // 2
+        free, half = self.free_before, len(evidence) // 2
         if free[start + len(evidence)] - free[start] == len(evidence):
             return evidence.new_ones(()).copysign(evidence)
         first, second = evidence.chunk(2)
         if free[start + half] == free[start]:
             return self._signs(first + second, start + half).repeat(2, 1)
-        upper = self._signs(_check_node(first, second), start)
+        upper = self._signs(check_node(first, second), start)
         if free[start + len(evidence)] == free[start + half]:
             return torch.cat([upper, torch.ones_like(upper)])
         lower = self._signs(torch.addcmul(second, upper, first), start + half)

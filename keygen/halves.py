@@ -22,6 +22,13 @@ class Offer:
     diagonals: torch.Tensor
     tag: torch.Tensor
 
+    def confirms(self, rows: torch.Tensor, strings: torch.Tensor) -> torch.Tensor:
+        """Boolean [rows, list]: which of the bit `strings` [rows, list, bits] have the tag of their agreement."""
+        length = strings.shape[2]
+        diagonals = self.diagonals[rows.cpu(), : length + self.tag.shape[1] - 1]
+        tags = toeplitz_hash(strings.flatten(0, 1).cpu(), diagonals.repeat_interleave(strings.shape[1], 0))
+        return (tags.unflatten(0, strings.shape[:2]) == self.tag[rows.cpu(), None]).all(2).to(rows.device)
+
 
 @dataclass(frozen=True)
 class Keys:
@@ -41,7 +48,8 @@ class Keys:
 def digest(reconciler: Reconciler, labels: torch.Tensor, diagonals: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The tag and the key of these labels. They lie on the CPU, as the ciphers need."""
     hashed = toeplitz_hash(reconciler.bits(labels).cpu(), diagonals)
-    return hashed[:, :TAG_BITS], hashed[:, TAG_BITS:]
+    tag_bits = TAG_BITS + reconciler.extra_tag_bits
+    return hashed[:, :tag_bits], hashed[:, tag_bits:]
 
 
 def _usable(samples: torch.Tensor) -> torch.Tensor:
@@ -61,7 +69,7 @@ class ServerHalf:
             raise NotEnoughEntropyError(f"the budget allows {ledger.secret_bits} bits, not {length}", None)
         self._usable = _usable(samples)
         labels, hints = reconciler.quantize(samples.nan_to_num())
-        shape = (len(samples), ledger.raw_bits + TAG_BITS + length - 1)
+        shape = (len(samples), ledger.raw_bits + TAG_BITS + reconciler.extra_tag_bits + length - 1)
         diagonals = torch.randint(2, shape, generator=generator, dtype=torch.uint8).bool()
         tag, self._bits = digest(reconciler, labels, diagonals)
         self._ledger = ledger
@@ -81,7 +89,7 @@ class DeviceHalf:
 
     def answer(self, offer: Offer) -> Keys:
         """The device's keys. Their `accepted` is its public answer."""
-        labels = self._reconciler.recover(self._samples.nan_to_num(), offer.hints, offer.syndromes)
+        labels = self._reconciler.recover(self._samples.nan_to_num(), offer.hints, offer.syndromes, None, offer.confirms)
         tag, bits = digest(self._reconciler, labels, offer.diagonals)
         accepted = (tag == offer.tag).all(1) & _usable(self._samples)
         return Keys(bits & accepted[:, None], accepted, self._ledger)

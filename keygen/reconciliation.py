@@ -1,7 +1,7 @@
 """Multi-level reconciliation: one polar code for each bit of the labels, decoded from the lowest bit up."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -14,7 +14,10 @@ from keygen.posterior import MAX_LOGIT, CellTable, Posterior
 from keygen.quantizers import Cells
 
 FAILURE_BOUND = 0.002  # The union bound on a failed agreement that the codes are designed to.
-_LONGEST_BLOCK = 4096
+LONGEST_BLOCK = 4096
+
+Confirmation = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+"""For the agreements [rows], which of the strings [rows, list, bits] have the server's tag: [rows, list]."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,9 @@ class Reconciler:
     The decoder trusts no sample beyond `surest_logit`, which guards it against outliers.
     """
 
+    extra_tag_bits = 0
+    """How much longer than usual the tag must be. `syndrome_bits` counts these too."""
+
     def __init__(self, groups: Sequence[Group], soft: bool, surest_logit: float = MAX_LOGIT) -> None:
         self._groups, self._soft, self._surest_logit = groups, soft, surest_logit
         self._counts, self._tables = [group.count for group in groups], [CellTable(group.cells) for group in groups]
@@ -57,7 +63,7 @@ class Reconciler:
         layouts, errors = [], []
         for level in range(max((table.bits for table in self._tables), default=0)):
             samples = (depth > level).nonzero()[:, 0]
-            blocks = math.ceil(len(samples) / _LONGEST_BLOCK)
+            blocks = math.ceil(len(samples) / LONGEST_BLOCK)
             deep = [group for group in groups if group.cells.bits > level]
             total = torch.stack([g.count * level_profiles(g.cells, g.correlation, soft)[level] for g in deep]).sum(0)
             errors.append(blocks * decision_errors(total / len(samples), math.ceil(len(samples) / blocks)))
@@ -67,13 +73,19 @@ class Reconciler:
         # Inputs of all levels are left to the decoder, safest first, until their errors add up to the bound.
         ordered = torch.cat([torch.zeros(0), *errors]).sort()
         frozen = torch.empty(len(ordered.indices), dtype=torch.bool)
-        frozen[ordered.indices] = ordered.values.cumsum(0) > FAILURE_BOUND
+        free = self._free_inputs(ordered.values.cumsum(0))
+        frozen[ordered.indices] = torch.arange(len(frozen)) >= free
+        self.expected_errors = float(ordered.values[:free].sum())
         codes = map(CosetCode, frozen.split_with_sizes([len(item) for item in errors]))
         self._levels = [_Level(*layout, code) for layout, code in zip(layouts, codes, strict=True)]
 
+    def _free_inputs(self, errors_so_far: torch.Tensor) -> int:
+        return int((errors_so_far <= FAILURE_BOUND).sum())
+
     @property
     def syndrome_bits(self) -> int:
-        return sum(level.blocks * int(level.code.frozen.sum()) for level in self._levels)
+        """All that is disclosed to reconcile."""
+        return self.extra_tag_bits + sum(level.blocks * int(level.code.frozen.sum()) for level in self._levels)
 
     def quantize(self, samples: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The label and the hint of each sample."""
@@ -84,7 +96,7 @@ class Reconciler:
     def bits(self, labels: torch.Tensor) -> torch.Tensor:
         """All the bits of the labels, as one boolean string for each agreement."""
         return torch.cat(
-            [(labels[:, level.samples] >> index & 1).bool() for index, level in enumerate(self._levels)], 1
+            [(labels[..., level.samples] >> index & 1).bool() for index, level in enumerate(self._levels)], -1
         )
 
     def syndromes(self, labels: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -96,31 +108,35 @@ class Reconciler:
             for index, level in enumerate(self._levels)
         )
 
+    def _posteriors(
+        self, observed: torch.Tensor, hints: torch.Tensor, correlations: Sequence[float] | None
+    ) -> list[Posterior]:
+        strengths = correlations or [group.correlation for group in self._groups]
+        tables = [table.to(observed.device) for table in self._tables]
+        parts = zip(tables, observed.split(self._counts, -1), hints.split(self._counts, -1), strengths, strict=True)
+        return [Posterior(*part, soft=self._soft or correlations is not None) for part in parts]
+
+    def _logits(self, posteriors: Sequence[Posterior], index: int, labels: torch.Tensor) -> torch.Tensor:
+        known = labels.split(self._counts, -1)
+        logits = [posterior.logits(index, part) for posterior, part in zip(posteriors, known, strict=True)]
+        return torch.cat(logits, -1).clamp(-self._surest_logit, self._surest_logit)
+
     def recover(
         self,
         observed: torch.Tensor,
         hints: torch.Tensor,
         syndromes: Sequence[torch.Tensor],
         correlations: Sequence[float] | None = None,
+        confirms: Confirmation | None = None,
     ) -> torch.Tensor:
-        """The server's labels, as best decoded from `observed`. Anyone but the device gives `correlations`."""
-        strengths = correlations or [group.correlation for group in self._groups]
-        tables = [table.to(observed.device) for table in self._tables]
-        parts = zip(tables, observed.split(self._counts, 1), hints.split(self._counts, 1), strengths, strict=True)
-        posteriors = [Posterior(*part, soft=self._soft or correlations is not None) for part in parts]
+        """The server's labels, as best decoded from `observed`. Anyone but the device gives `correlations`.
+
+        Only a decoder that finds several labellings has a use for `confirms`.
+        """
+        posteriors = self._posteriors(observed, hints, correlations)
         labels = torch.zeros(observed.shape, dtype=torch.long, device=observed.device)
         for index, (level, syndrome) in enumerate(zip(self._levels, syndromes, strict=True)):
-            known = labels.split(self._counts, 1)
-            logits = torch.cat(
-                [posterior.logits(index, part) for posterior, part in zip(posteriors, known, strict=True)], 1
-            )
+            blocks = level.to_blocks(self._logits(posteriors, index, labels), -MAX_LOGIT)
             by_block = syndrome.unflatten(1, (level.blocks, -1)).flatten(0, 1)
-            labels[:, level.samples] += (
-                level.from_blocks(
-                    level.code.decode(
-                        level.to_blocks(logits.clamp(-self._surest_logit, self._surest_logit), -MAX_LOGIT), by_block
-                    )
-                )
-                * 2**index
-            )
+            labels[:, level.samples] += level.from_blocks(level.code.decode(blocks, by_block)) * 2**index
         return labels

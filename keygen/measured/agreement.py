@@ -12,12 +12,13 @@ from keygen.construction import equivocation_bits, level_profiles
 from keygen.entropy import renyi_entropies
 from keygen.halves import Agreement, exchange
 from keygen.ledger import Ledger
+from keygen.list_reconciliation import ListReconciler
 from keygen.measured.clues import Clues
 from keygen.measured.guessability import Quantized, min_entropies
 from keygen.measured.innovations import FEWEST_PROBES, Innovations, Trace
 from keygen.posterior import CellTable, Posterior
 from keygen.quantizers import Cells, MultiBit, Quantizer
-from keygen.reconciliation import Group, Reconciler
+from keygen.reconciliation import LONGEST_BLOCK, Group, Reconciler
 
 # One sign bit from each sample: with more, a short trace could not show how guessable they are. Hints of magnitude
 # and a guard band suit a trace whose variance wanders; hints of place within the half-line suit a steady one.
@@ -84,10 +85,10 @@ class _Design:
             return {mode: Group(server.shape[1], value, cells) for mode, value in enumerate(found) if value is not None}
 
         groups = usable(_STANDARD_ERRORS / math.sqrt(max(1, len(usable(_STANDARD_ERRORS)))))
-        self.modes, self.reconciler = (
-            np.array(list(groups), dtype=int),
-            Reconciler(list(groups.values()), soft, _SUREST_LOGIT),
-        )
+        self.modes = np.array(list(groups), dtype=int)
+        kinds = [Reconciler, ListReconciler] if len(groups) * server.shape[1] <= LONGEST_BLOCK else [Reconciler]
+        reconcilers = (kind(list(groups.values()), soft, _SUREST_LOGIT) for kind in kinds)
+        self.reconciler = min(reconcilers, key=lambda reconciler: reconciler.syndrome_bits)
         self.device, self.server = (values[self.modes].reshape(1, -1) for values in (device, server))
 
         table = CellTable(cells)

@@ -44,7 +44,9 @@ class KeyGuesser:
         """Her guess at each key from her samples [agreements, antennas, samples], and where the tag confirms it."""
         estimate = (_pairs(heard.cpu()).movedim(-1, 0) @ self._weights)[..., 0].T / self._spread
         observed = torch.view_as_real(estimate.contiguous()).flatten(1).to(heard.device)
-        labels = self._plan.reconciler.recover(observed, offer.hints, offer.syndromes, self._correlations)
+        labels = self._plan.reconciler.recover(
+            observed, offer.hints, offer.syndromes, self._correlations, offer.confirms
+        )
         tag, keys = digest(self._plan.reconciler, labels, offer.diagonals)
         return keys, (tag == offer.tag).all(1)
 

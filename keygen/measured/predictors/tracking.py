@@ -58,7 +58,9 @@ def _read(other: np.ndarray, filters: np.ndarray, track: np.ndarray, beliefs: np
     recent = track + _OFFSETS[beliefs.argmax(1)] - paces * np.arange(filters.shape[1])[:, None]
     levels = np.stack([_sampled(mode, recent) for mode in other.T], -1)
     errors = np.einsum("kpm,mk->pm", levels, filters)
-    return View(levels[0], errors / (errors.std(0) + 1e-300))
+    inside = ((recent >= 0) & (recent <= len(other) - 1)).all(0)[:, None]
+    spread = np.sqrt(np.square(errors * inside).sum(0) / max(1, inside.sum())) + 1e-300
+    return View(levels[0], errors * inside / spread)
 
 
 def follow(own: View, other: np.ndarray, filters: np.ndarray, track: np.ndarray) -> tuple[float, View]:
@@ -81,6 +83,9 @@ def follow(own: View, other: np.ndarray, filters: np.ndarray, track: np.ndarray)
             likelihood *= ratio / math.sqrt(variance) + _OUTLIER_SHARE
         beliefs = _beliefs(likelihood, _transitions(move))
         view = _read(other, filters, track, beliefs)
-        score = float((view.surprise[:, : len(pairs)] * own.surprise).mean())
-        found.append((score, _read(other, filters, track, beliefs * likelihood) if score > _PLAIN_COPY else view))
+        products = view.surprise[:, : len(pairs)] * own.surprise
+        share = max(np.mean(view.surprise[:, 0] != 0), 1e-9)
+        if products.mean() / share > _PLAIN_COPY:
+            view = _read(other, filters, track, beliefs * likelihood)
+        found.append((float(products.mean() / math.sqrt(share)), view))
     return max(found, key=lambda match: match[0])
