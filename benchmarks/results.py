@@ -8,7 +8,8 @@ import pandas as pd
 
 from benchmarks.figures.catalog import VALUE_COLUMNS
 from sim.support.ownership import RUN_RECORD
-from sim.tables import numbers, read_table
+from sim.traces.cells import numbers
+from sim.traces.tables import read_table
 
 FORMAT_VERSION = 1
 _NUMERIC = (

@@ -29,6 +29,8 @@ def input_files(flags: Mapping[str, object]) -> dict[str, list[Path]]:
             files[flag] = [value / MANIFEST]  # It holds the hashes of the others.
         elif flag != "out" and isinstance(value, Path):
             files[flag] = find_pictures(value) if flag == "data" else [value]
+        elif isinstance(value, tuple) and any(isinstance(item, Path) for item in value):
+            files[flag] = list(value)
         elif flag in _NAMING_FLAGS:
             names = value if isinstance(value, tuple) else (value,)
             files |= {name: found for name in names if isinstance(name, str) and (found := source_files(name))}

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from keygen.measured.repetition import fresh_probes
+from keygen.measured.repetition import repetitions
 
 FEWEST_PROBES = 16
 _LONGEST_MEMORY = 8
@@ -75,7 +75,8 @@ class Innovations:
     """A trace decorrelated over frequency by the server's principal components, and over time by linear prediction.
 
     The first `memory` probes only start the prediction, and no array here holds them. `expected` [probes, modes] is
-    the prediction of the server's levels, and `fresh` [probes] is false where its reading repeats earlier ones.
+    the prediction of the server's levels. `replayed` [probes] marks where its readings repeat a run of earlier ones,
+    and `fresh` where they neither do that nor tie with the last.
     """
 
     def __init__(self, trace: Trace) -> None:
@@ -91,7 +92,8 @@ class Innovations:
         self.server = self._view(trace.server)
         self.eves = [self._view(readings) for readings in trace.eve_views]
         self.expected = self.server.levels - self._errors(levels)
-        self.fresh = fresh_probes(columns)[self.memory :]
+        self.replayed, tied = (marks[self.memory :] for marks in repetitions(columns))
+        self.fresh = ~(self.replayed | tied)
 
     def levels(self, readings: np.ndarray) -> np.ndarray:
         """[probes, modes], with a mean of zero, for readings in the trace's shape."""

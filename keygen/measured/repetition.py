@@ -33,13 +33,13 @@ def _repeated(kinds: np.ndarray) -> np.ndarray:
     return np.convolve(repeats, np.ones(length)) > 0
 
 
-def fresh_probes(readings: np.ndarray) -> np.ndarray:
-    """Boolean [probes] for readings [probes, columns]: false in a loop or a replay.
+def repetitions(readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Boolean [probes] for readings [probes, columns]: those in a loop or a replay, and those that tie with the last.
 
-    It is also false for a tie with the last reading, which a radio that has not measured again would give.
+    A tie is what a radio gives that has not measured again.
     """
     if readings.shape[1] == 1:
         kinds = np.unique(readings[:, 0], return_inverse=True)[1]
     else:
         kinds = np.unique(readings, axis=0, return_inverse=True)[1].ravel()
-    return ~_repeated(kinds) & (np.diff(kinds, prepend=-1) != 0)
+    return _repeated(kinds), np.diff(kinds, prepend=-1) == 0

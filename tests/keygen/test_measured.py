@@ -9,7 +9,7 @@ from keygen.measured.agreement import agree_on_trace
 from keygen.measured.innovations import Innovations, Trace
 from keygen.measured.predictors import analogy, linear
 from keygen.measured.predictors.alignment import align
-from keygen.measured.repetition import fresh_probes
+from keygen.measured.repetition import repetitions
 
 PROBES = 1500
 TIME = np.arange(PROBES)
@@ -153,6 +153,5 @@ def test_a_walk_there_and_back_gives_no_more_than_the_way_there():
 
 def test_chance_repeats_are_kept_and_a_loop_is_not():
     readings = (1.2 * noise(0, 30_000, 1)).round()
-    untied = np.diff(readings[:, 0], prepend=np.nan) != 0
-    assert fresh_probes(readings).sum() > 0.98 * untied.sum()
-    assert not fresh_probes(np.r_[readings, readings[::-1]])[30_000:].any()
+    assert repetitions(readings)[0].mean() < 0.02
+    assert repetitions(np.r_[readings, readings[::-1]])[0][30_000:].all()

@@ -16,6 +16,10 @@ FORMS = {
     "letter case and spaces": CLEAN.replace(",", ", ").upper(),
     "three decimals": "device;server;eve\n" + "".join("{:.3f};{:.3f};{:.3f}\n".format(*row) for row in READINGS.T),
     "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
+    "units and minus signs": CLEAN.replace("-", "\N{MINUS SIGN}").replace("server", "Server (dBm)"),
+    "spaces": CLEAN.replace(",", "   "),
+    "no header": CLEAN.partition("\n")[2],
+    "pasted twice over": CLEAN.replace("\n", "\ndevice,server,eve\n", 3),
     "missing readings": CLEAN + "-50,,-51\nNaN,-50,-50\n",
 }
 

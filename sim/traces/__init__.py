@@ -1,0 +1,5 @@
+"""Reading tables, and logs of a channel as radios and tools write them. `__init__.pyi` lists the names."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,25 @@
+"""Which reader opens a file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sim.traces.array_logs import matlab_log, numpy_log
+from sim.traces.card_logs import card_log
+from sim.traces.limits import check_size
+from sim.traces.log import Log
+from sim.traces.text_logs import text_log, workbook_log
+
+
+def open_log(path: Path, names: Sequence[str]) -> Log:
+    """What the file holds. In a table, a line with all the `names` is taken as the header."""
+    check_size(path)
+    suffix = path.suffix.lower()
+    if suffix in (".npy", ".npz"):
+        return numpy_log(path)
+    if suffix == ".mat":
+        return matlab_log(path)
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        return workbook_log(path, names)
+    with path.open("rb") as file:
+        is_binary = suffix not in (".csv", ".tsv", ".txt") and b"\0" in file.read(4096)
+    return card_log(path) if is_binary else text_log(path, names)
