@@ -1,15 +1,19 @@
-"""python -m benchmarks.trace_keys FILE"""
+"""python -m benchmarks.trace_keys FILE [FILE ...]"""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from tyro.conf import Positional
 
-from benchmarks.settings import Settings
+from benchmarks.settings import Settings, check_values
 from channels.plugins import load_class
+from keygen.choices import Method, Reconciliation
 from keygen.quantizers import Quantizer
-from sim.command import run_command
+from sim.command import check_range, run_command
+from sim.support.text import say
+from sim.traces.choices import Layout
 
 if TYPE_CHECKING:
     from benchmarks.run import Run
@@ -17,37 +21,79 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Command(Settings):
-    """The secret bits in a measured trace of RSSI or complex CSI."""
+    """The secret bits in measured logs of RSSI or CSI."""
 
     NAME: ClassVar[str] = "trace_keys"
+    FURTHER_FILES: ClassVar[str] = r"trace_survey\.(png|pdf)"
 
     file: Positional[Path]
-    """A CSV, .npz or .mat file with device, server and optionally eve."""
+    """A table, workbook, NumPy or MAT file, or a card's log: of all parties, of both ends, or of the device."""
+    more_files: Positional[tuple[Path, ...]] = ()
+    """The server's file and Eve's, as far as the first does not hold their readings."""
     columns: tuple[str, ...] = ()
-    """Other names for them: DEVICE SERVER [EVE]."""
+    """The names of the readings: DEVICE SERVER [EVE ...], or one for every file. A:0 is a column of the matrix A."""
+    align: tuple[str, ...] = ()
+    """The packet number or time that joins the files, or one for each file, or row. By default, any that they share."""
+    lag: int = 0
+    """Pair the device's row i with the server's row i + LAG."""
+    layout: Layout = "auto"
+    """How a matrix of readings is laid out."""
+    method: tuple[Method, ...] = ("default",)
+    """The methods to run."""
+    reconciliation: Reconciliation | None = None
+    """For every method. By default, polar for default and sign, and cascade for the others."""
     quantizer: str | None = None
-    """Your own Quantizer as module:Class. Only the highest bit of its labels is used."""
+    """Your own Quantizer as module:Class, in the default method. Only the highest bit of its labels is used."""
     device: Literal["cpu"] = "cpu"
     """Traces are always worked on the CPU."""
+
+    def check(self) -> None:
+        check_values("method", self.method)
+        check_range("lag", self.lag, -2_000_000, 2_000_000)
+
+    def idle_flags(self) -> list[str]:
+        return ["quantizer"] if self.quantizer and "default" not in self.method else []
 
     def measure(self, run: "Run") -> None:
         quantizer = load_class(self.quantizer, Quantizer)() if self.quantizer else None
 
+        from benchmarks.figures.traces import draw_survey
+        from benchmarks.trace_report import account_lines, survey_lines
+        from keygen.measured.innovations import Innovations
+        from keygen.measured.survey import likeness
         from sim.sweeps.trace import trace_sweep
-        from sim.traces import read_trace
+        from sim.traces import read_logs
 
-        trace, dropped = read_trace(self.file, self.columns)
+        paths = (self.file, *self.more_files)
+        reading = read_logs(paths, self.columns, self.align, self.layout, self.lag)
+        series = Innovations(reading.trace)
+        eve = "with Eve's readings" if series.eves else "with no readings from Eve, who is taken to be independent"
+        probes = f"{len(reading.trace.server):,} probes, {eve}"
+        names = ["Eve"] if len(series.eves) == 1 else [f"Eve {number + 1}" for number in range(len(series.eves))]
+        views = zip(["Device", *names], [series.device, *series.eves], strict=True)
+        likenesses = {name: likeness(series, view) for name, view in views}
+        for line in (
+            *reading.notes,
+            f"{probes}. {reading.dropped:,} more had a reading missing.",
+            *survey_lines(likenesses),
+        ):
+            say(line)
         with run.sweep() as runner:
-            rows, ledger = trace_sweep(trace, quantizer, seed=self.seed, runner=runner)
-        eve = (
-            "with no readings from Eve, who is taken to be independent" if trace.eve is None else "with Eve's readings"
+            rows, accounts = trace_sweep(
+                series, self.method, self.reconciliation, quantizer, seed=self.seed, runner=runner
+            )
+        table = run.finish(
+            rows,
+            f"{', '.join(path.name for path in paths)}: {probes}; 95% intervals over stretches of the trace.",
+            partial(draw_survey, series, likenesses),
+            ledger=accounts[self.method[0]]["ledger"],
+            dropped_probes=reading.dropped,
+            reading=reading.notes,
+            survey={name: asdict(found) for name, found in likenesses.items()},
+            methods=accounts,
         )
-        note = f"{self.file.name}: {len(trace.server):,} probes, {eve}; 95% intervals over stretches of the trace."
-        table = run.finish(rows, note, ledger=ledger, dropped_probes=dropped)
-        print(f"{len(trace.server):,} probes, {eve}. {dropped:,} more had a reading missing.")
-        print("Ledger:", ", ".join(f"{name} {value:.0f}" for name, value in ledger.items()))
-        if ledger["secret_bits"] and not table["value"][table["metric"] == "secret_bits"].any():
-            print("No key: the budget allowed one, but the device could not confirm it.")
+        for line in account_lines(accounts):
+            say(line)
         run.show(table, ["party"])
 
 

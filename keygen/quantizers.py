@@ -65,7 +65,8 @@ class GuardBand:
 
 
 @cache
-def _equally_likely(bits: int, hint_bits: int) -> Cells:
+def equally_likely(bits: int, hint_bits: int) -> Cells:
+    """2 ** `bits` equally likely intervals, each cut into 2 ** `hint_bits` equally likely cells."""
     count = 2 ** (bits + hint_bits)
     labels, hints = zip(*(divmod(index, 2**hint_bits) for index in range(count)), strict=True)
     return Cells(tuple(NormalDist().inv_cdf(index / count) for index in range(1, count)), labels, hints)
@@ -90,4 +91,4 @@ class MultiBit:
         noise = math.sqrt(1 - correlation**2)
         # The narrowest labelled cell spans 0.6 to 1.2 noise deviations. A finer bit would all be disclosed.
         bits = min(max(math.floor(math.log2(math.sqrt(2 * math.pi) / (0.6 * noise))), 1), self.max_bits)
-        return _equally_likely(bits, self.hint_bits)
+        return equally_likely(bits, self.hint_bits)

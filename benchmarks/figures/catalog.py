@@ -11,7 +11,7 @@ from benchmarks.figures.claims import claims_figures
 from benchmarks.figures.detection import detection_figures
 from benchmarks.figures.kdr import kdr_figures
 from benchmarks.figures.key_attacks import key_attack_figures
-from benchmarks.figures.keys import key_rate_figures, trace_figures
+from benchmarks.figures.keys import key_rate_figures
 from benchmarks.figures.leakage import bill_figures, leakage_figures
 from benchmarks.figures.overlay import overlay_figure
 from benchmarks.figures.quality import fig7_figures, jscc_figures
@@ -19,6 +19,7 @@ from benchmarks.figures.references import fig8_figures
 from benchmarks.figures.speed import speed_figures
 from benchmarks.figures.style import STYLE, drawable, save
 from benchmarks.figures.text import fig9_figures
+from benchmarks.figures.traces import trace_figures
 
 VALUE_COLUMNS = ("metric", "value", "ci_low", "ci_high", "n")
 
@@ -35,6 +36,7 @@ _FIGURES: dict[frozenset[str], Callable[[pd.DataFrame], dict[str, Figure]]] = {
     frozenset({"scheme", "key", "channel", "snr_db", "party", "region"}): bill_figures,
     frozenset({"claim", "paper", "verdict"}): claims_figures,
     frozenset({"party"}): trace_figures,
+    frozenset({"party", "method"}): trace_figures,
     frozenset({"case", "baseline"}): speed_figures,
 }
 

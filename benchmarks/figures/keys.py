@@ -1,10 +1,10 @@
-"""Key rates, and the result for a measured trace."""
+"""Key rates."""
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from benchmarks.figures.style import bars, curve, look, panels, shared_legend
+from benchmarks.figures.style import curve, look, panels, shared_legend
 
 _UNITS = {"secret_bits_per_probe": "Secret bits per probe", "secret_bits_per_second": "Secret bits per second"}
 _METHODS = {"default": "Multi-bit, soft decoding", "sign": "Hard sign bits"}
@@ -67,14 +67,3 @@ def key_rate_figures(table: pd.DataFrame) -> dict[str, Figure]:
         if len(chosen := swept[swept["setting"] == setting]):
             figures[f"key_rate_vs_{setting}"] = _against_setting(chosen, name)
     return figures
-
-
-def trace_figures(table: pd.DataFrame) -> dict[str, Figure]:
-    """Each party's disagreement with the server, under the length of the key."""
-    figure, ((axes,),) = panels(1, 1)
-    rows = table[table["metric"] == "kdr"]
-    bars(axes, rows, rows["party"].str.capitalize())
-    axes.axhline(0.5, color="0.3", linestyle="--", linewidth=0.9)
-    bits = table.loc[table["metric"] == "secret_bits", "value"].sum()
-    axes.set(title=f"{bits:,.0f} secret bits", ylabel="Key disagreement rate")
-    return {"trace_keys": figure}

@@ -35,12 +35,13 @@ _STANDARD_ERRORS = 2.5  # Of the device's doubt over the whole key, which all mo
 
 @dataclass(frozen=True)
 class TraceOutcome:
-    """The ledger, the agreement if the ledger allowed one, and the modes of `series` that it drew on."""
+    """The ledger, the agreement if the ledger allowed one, the modes of `series` that it drew on, and the raw bits."""
 
     ledger: Ledger
     agreement: Agreement | None
     series: Innovations
     modes: np.ndarray
+    raw: np.ndarray
 
     @property
     def secret_bits(self) -> int:
@@ -98,6 +99,7 @@ class _Design:
         quantized = Quantized(
             bits.numpy(), widths.astype(int), hints.numpy(), series.expected, scale, np.ones(bits.shape, int)
         )
+        self.raw = bits.numpy()[widths] == 1
         alone, with_eve = min_entropies(clues, quantized)
         count = self.server.numel()
         self.ledger = Ledger(
@@ -105,25 +107,27 @@ class _Design:
         )
 
 
-def _one_bit(quantizer: Quantizer, series: Innovations) -> Cells:
-    """The quantizer's cells for the strongest mode, with each label cut to its highest bit."""
+def cell_choices(series: Innovations, quantizer: Quantizer | None) -> tuple[Cells, ...]:
+    """Two sign quantizers; or the `quantizer`'s cells for the strongest mode, with each label cut to its top bit."""
+    if quantizer is None:
+        return _CHOICES
     correlation = np.clip(np.mean(series.device.surprise[:, 0] * series.server.surprise[:, 0]), 0, _CORRELATIONS[0])
     cells = quantizer.cells(float(correlation))
-    return replace(cells, labels=tuple(label >> (cells.bits - 1) for label in cells.labels))
+    return (replace(cells, labels=tuple(label >> (cells.bits - 1) for label in cells.labels)),)
 
 
 def agree_on_trace(trace: Trace, seed: int = 0, quantizer: Quantizer | None = None) -> TraceOutcome:
-    """One key, of all the bits that the trace supports. The statistics fitted to the trace are treated as public.
+    """One key, of all the bits that the trace supports. The statistics fitted to the trace are treated as public."""
+    return agree_on_clues(Clues(Innovations(trace)), seed, quantizer)
 
-    Without a `quantizer`, the better of two sign quantizers is taken.
-    """
-    series = Innovations(trace)
-    clues = Clues(series)
-    choices, soft = ((_one_bit(quantizer, series),), quantizer.soft) if quantizer else (_CHOICES, True)
-    designs = (_Design(clues, cells, soft) for cells in choices)
+
+def agree_on_clues(clues: Clues, seed: int, quantizer: Quantizer | None) -> TraceOutcome:
+    """`agree_on_trace`, for a trace whose clues are at hand. The better of the `cell_choices` is taken."""
+    soft = quantizer.soft if quantizer else True
+    designs = (_Design(clues, cells, soft) for cells in cell_choices(clues.series, quantizer))
     design = max(designs, key=lambda item: item.ledger.entropy_bits - item.ledger.syndrome_bits)
     ledger, agreement = design.ledger, None
     if ledger.secret_bits:
         generator = torch_stream(seed, "hash")
         agreement = exchange(design.reconciler, ledger, design.device, design.server, ledger.secret_bits, generator)
-    return TraceOutcome(ledger, agreement, series, design.modes)
+    return TraceOutcome(ledger, agreement, clues.series, design.modes, design.raw)

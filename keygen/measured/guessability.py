@@ -1,9 +1,11 @@
 """Min-entropy without a model: how often the best of several predictors guesses a bit that it was not fitted on."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import betaincinv
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import Ridge
@@ -65,12 +67,25 @@ def _bits_per_sample(clues: list[np.ndarray], labels: np.ndarray, widths: np.nda
     return total
 
 
+def _earlier_bits(quantized: Quantized, spots: Spots) -> Iterator[np.ndarray]:
+    """The last label, and how the bits lean so far in a block that shares a centre, about which they must balance."""
+    yield spots.of(quantized.labels * (quantized.widths > 0), spots.gap)
+    block = (np.diff(quantized.centre, axis=0, prepend=np.nan) != 0).ravel("F").cumsum()
+    counted = (quantized.widths > 0).ravel("F")
+    top = (quantized.labels >> (quantized.widths - 1).clip(0)).ravel("F")
+    sides = pd.Series((2 * top - 1) * counted)
+    lean = sides.groupby(block).cumsum() - sides
+    left = pd.Series(counted[::-1]).groupby(block[::-1]).cumsum().to_numpy()[::-1]
+    yield spots.of((lean.to_numpy() / left.clip(1)).reshape(quantized.labels.shape, order="F"))
+
+
 def _rates(clues: Clues, quantized: Quantized, among: np.ndarray) -> tuple[float, float]:
     """Bits for each of the samples `among`, without Eve's readings and with them."""
     chosen = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(among))[:_MOST_SAMPLES])
     at = np.unravel_index(chosen, among.shape)
     spots = Spots(at[0], at[1], quantized.gaps[at], quantized.centre[at], quantized.scale[at])
     known = [*(spots.of(quantized.hints, lag) for lag in range(-2, 3)), *clues.own(spots)]
+    known += _earlier_bits(quantized, spots)
     alone = _bits_per_sample(known, quantized.labels[at], quantized.widths[at])
     if not (clues.series.eves and alone):
         return alone, alone

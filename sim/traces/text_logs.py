@@ -60,7 +60,12 @@ def _headerless(log: Log, lines: list[str], header: Header) -> None:
     rows = rows[[bool(row.strip(_SEPARATORS)) and not row.startswith("# ") for row in rows]]
     if sum(row.count(header.separator) + 1 for row in rows) > _MOST_CELLS and header.separator != " ":
         raise ValueError(f"{log.path} has more than {MAX_READINGS:,} readings for each party")
-    cells = rows.str.replace('"', "").str.strip(_ROW_MARKS).str.split(None if header.separator == " " else header.separator).explode()
+    cells = (
+        rows.str.replace('"', "")
+        .str.strip(_ROW_MARKS)
+        .str.split(None if header.separator == " " else header.separator)
+        .explode()
+    )
     row = cells.index.factorize()[0]
     column = cells.groupby(row).cumcount().to_numpy()
     if len(rows) * (column.max(initial=0) + 1) > _MOST_CELLS:

@@ -49,9 +49,9 @@ def test_trace_keys(tmp_path):
     fading = rng.normal(size=(1500, 1)) + 0.1 * rng.normal(size=(1500, 2))
     np.savetxt("$walk$.csv", np.c_[fading, rng.normal(size=1500)], delimiter=",", header="a,b,c", comments="")
     semveil("trace_keys", "$walk$.csv", "--columns", "a", "b", "c", "--out", "t")
-    found = results(tmp_path / "t", ["party"], ["trace_keys"])
-    assert found["device", "secret_bits"] > 500
-    assert found["eve", "kdr"] == pytest.approx(0.5, abs=0.05)
+    found = results(tmp_path / "t", ["party", "method"], ["trace_keys", "trace_survey"])
+    assert found["device", "default", "secret_bits"] > 500
+    assert found["eve", "default", "kdr"] == pytest.approx(0.5, abs=0.05)
 
 
 def test_plot_overlays_runs_of_one_benchmark(tmp_path):

@@ -1,0 +1,1 @@
+"""Reconciliation of hard bits, and the key that follows from them."""
