@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 import torch
@@ -15,6 +15,8 @@ from keygen.halves import Agreement, exchange
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS, MARGIN_BITS, TAG_BITS, NotEnoughEntropyError
 from keygen.plan import Plan, best_pilots
 from keygen.quantizers import MultiBit, Quantizer
+from keygen.sampling import Sampling
+from keygen.short_keys import MOST_LISTED_SAMPLES, listed, plan_two_tries, run_two_tries
 from keygen.source import Source
 from keygen.threat import DEFAULT_ASSUME_EVE, AssumeEve, Threat
 
@@ -25,6 +27,19 @@ _LONGEST_TRIMMED_ROUNDS = 128  # Longer runs in time are slow to plan, so they m
 def most_rounds(source: Source) -> int:
     """The longest run of probes that one agreement may use."""
     return _MOST_ROUNDS if source.radio.block_fading else _MOST_MOVING_ROUNDS
+
+
+def _shortened(plan: Callable[[int], Plan], rounds: int, bits: int) -> Plan:
+    """The plan of these `rounds`, or a shorter one that list decoding makes enough. Only that repays its time."""
+    if plan(rounds).ledger.samples > MOST_LISTED_SAMPLES:
+        return plan(rounds)
+    fewest = bisect_left(
+        range(rounds),
+        True,
+        lo=math.ceil(0.6 * rounds),
+        key=lambda count: listed(plan(count)).ledger.secret_bits >= bits,
+    )
+    return listed(plan(fewest)) if fewest < rounds else plan(rounds)
 
 
 def plan_key(
@@ -55,17 +70,18 @@ def plan_key(
                 f"{limit * pilots} probes, the most for one key, do not cover {bits} bits: {cause}", None
             )
         short, ample = ample, min(limit, math.ceil(1.3 * ample))
-    rounds = ample
+    best = plan(ample)
     if source.radio.block_fading or ample <= _LONGEST_TRIMMED_ROUNDS:
         rounds = bisect_left(range(ample), True, lo=max(short + 1, math.floor(0.75 * ample)), key=enough)
-    if max_probes is not None and (more := rounds * pilots - max_probes) > 0:
+        best = _shortened(plan, rounds, bits)
+    if max_probes is not None and (more := best.rounds * pilots - max_probes) > 0:
         raise NotEnoughEntropyError(
             f"too few probes for {bits} bits: beyond {max_probes}, {more} more are needed", more
         )
-    return plan(rounds)
+    return best
 
 
-def soundings(plan: Plan, count: int, seed: int, further_rounds: int = 0, most: int = 2**20) -> Iterator[Sounding]:
+def soundings(plan: Sampling, count: int, seed: int, further_rounds: int = 0, most: int = 2**20) -> Iterator[Sounding]:
     """`count` runs of the plan's probes, in batches of `most` at most. The pilots go on for `further_rounds`."""
     if count < 1:
         raise ValueError(f"count must be at least 1, not {count}")
@@ -76,14 +92,14 @@ def soundings(plan: Plan, count: int, seed: int, further_rounds: int = 0, most: 
         yield plan.source.channel.sound(size, derive_seed(seed, "probes", start), rounds, plan.pilots)
 
 
-def overhear(plan: Plan, sounding: Sounding, eve_snr_db: float | None = None) -> torch.Tensor:
+def overhear(plan: Sampling, sounding: Sounding, eve_snr_db: float | None = None) -> torch.Tensor:
     """The samples [runs, antennas, ledger.samples] of the radio's Eve."""
     heard = sounding.overheard(plan.source.snr_db, eve_snr_db)
     return plan.samples(heard.expand(-1, -1, -1, sounding.radio.server_antennas, -1)).movedim(0, 1)
 
 
 def collect(
-    plan: Plan, count: int, seed: int, eve_snr_db: float | None = None, with_eve: bool = False
+    plan: Sampling, count: int, seed: int, eve_snr_db: float | None = None, with_eve: bool = False
 ) -> list[torch.Tensor]:
     """Probe `count` times by the plan: the samples of device and server, and of Eve's antennas if asked.
 
@@ -117,4 +133,7 @@ def agree_key(
 ) -> Agreement:
     """Probe as often as a key of `bits` needs, and agree on it; `count` times over, independently."""
     plan = plan_key(Source(channel, snr_db), bits, quantizer, guard_wavelengths, max_probes, assume_eve)
+    of_rounds = partial(Plan, plan.source, quantizer, guard_wavelengths, pilots=plan.pilots, assume_eve=assume_eve)
+    if tries := plan_two_tries(plan, cache(of_rounds), bits, max_probes):
+        return run_two_tries(tries, collect, count, seed, bits)
     return run_plan(plan, count, seed, bits)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from keygen.hashing import toeplitz_hash
-from keygen.ledger import TAG_BITS, Ledger, NotEnoughEntropyError
+from keygen.ledger import Ledger, NotEnoughEntropyError
 from keygen.reconciliation import Reconciler
 
 
@@ -26,8 +26,9 @@ class Offer:
         """Boolean [rows, list]: which of the bit `strings` [rows, list, bits] have the tag of their agreement."""
         length = strings.shape[2]
         diagonals = self.diagonals[rows.cpu(), : length + self.tag.shape[1] - 1]
-        tags = toeplitz_hash(strings.flatten(0, 1).cpu(), diagonals.repeat_interleave(strings.shape[1], 0))
-        return (tags.unflatten(0, strings.shape[:2]) == self.tag[rows.cpu(), None]).all(2).to(rows.device)
+        matrices = diagonals.float().unfold(1, length, 1).flip(2)  # The rows of `toeplitz_hash` that give the tag.
+        tags = (strings.cpu().float() @ matrices.mT).int() & 1
+        return (tags == self.tag[rows.cpu(), None]).all(2).to(rows.device)
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,7 @@ class Keys:
 def digest(reconciler: Reconciler, labels: torch.Tensor, diagonals: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The tag and the key of these labels. They lie on the CPU, as the ciphers need."""
     hashed = toeplitz_hash(reconciler.bits(labels).cpu(), diagonals)
-    tag_bits = TAG_BITS + reconciler.extra_tag_bits
-    return hashed[:, :tag_bits], hashed[:, tag_bits:]
+    return hashed[:, : reconciler.tag_bits], hashed[:, reconciler.tag_bits :]
 
 
 def _usable(samples: torch.Tensor) -> torch.Tensor:
@@ -69,7 +69,7 @@ class ServerHalf:
             raise NotEnoughEntropyError(f"the budget allows {ledger.secret_bits} bits, not {length}", None)
         self._usable = _usable(samples)
         labels, hints = reconciler.quantize(samples.nan_to_num())
-        shape = (len(samples), ledger.raw_bits + TAG_BITS + reconciler.extra_tag_bits + length - 1)
+        shape = (len(samples), ledger.raw_bits + reconciler.tag_bits + length - 1)
         diagonals = torch.randint(2, shape, generator=generator, dtype=torch.uint8).bool()
         tag, self._bits = digest(reconciler, labels, diagonals)
         self._ledger = ledger
@@ -87,9 +87,13 @@ class DeviceHalf:
     def __init__(self, reconciler: Reconciler, ledger: Ledger, samples: torch.Tensor) -> None:
         self._reconciler, self._ledger, self._samples = reconciler, ledger, samples
 
-    def answer(self, offer: Offer) -> Keys:
-        """The device's keys. Their `accepted` is its public answer."""
-        labels = self._reconciler.recover(self._samples.nan_to_num(), offer.hints, offer.syndromes, None, offer.confirms)
+    def decode(self, offer: Offer) -> torch.Tensor:
+        """The labels that it finds. Of the offer's tag, only the first bits need have been sent."""
+        return self._reconciler.recover(self._samples.nan_to_num(), offer.hints, offer.syndromes, None, offer.confirms)
+
+    def answer(self, offer: Offer, labels: torch.Tensor | None = None) -> Keys:
+        """The device's keys, from the `labels` if it has decoded them. Their `accepted` is its public answer."""
+        labels = self.decode(offer) if labels is None else labels
         tag, bits = digest(self._reconciler, labels, offer.diagonals)
         accepted = (tag == offer.tag).all(1) & _usable(self._samples)
         return Keys(bits & accepted[:, None], accepted, self._ledger)

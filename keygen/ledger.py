@@ -12,8 +12,8 @@ DEFAULT_GUARD_WAVELENGTHS = 2.0  # The nearest that a budget assumes Eve to be.
 class Ledger:
     """Every bit of one agreement, from the quantizer's output down to the key."""
 
-    probes: int
-    """Pilot symbols spent each way."""
+    probes: float
+    """Pilot symbols spent each way: a whole number, or the mean of a batch in which some agreements took more."""
     samples: int
     """Independent real samples that were quantized."""
     raw_bits: int

@@ -6,23 +6,29 @@ from collections.abc import Sequence
 import torch
 
 from channels.polar_list import decode_list, inherited
+from keygen.ledger import TAG_BITS
 from keygen.posterior import MAX_LOGIT
 from keygen.reconciliation import LONGEST_BLOCK, Confirmation, Group, Reconciler
 
 _LIST_SIZES = (7, 120)  # Tried in turn, after plain successive cancellation.
 _SAFE_ERRORS = 0.25  # Mean wrong decisions of successive cancellation from which the list nearly always recovers.
 _HOPELESS_BITS = 48  # A best word that is this much less likely than the syndrome earns no longer list.
-_VALUES_AT_ONCE = 2**19
+_VALUES_AT_ONCE = 2**18
+
+
+def failure_estimate(reconciler: Reconciler) -> float:
+    """Roughly how often a list misses on these codes: a fit to simulations, used only to choose among plans."""
+    return min(1.0, 0.003 * reconciler.expected_errors + 0.013 * reconciler.expected_errors**3)
 
 
 class ListReconciler(Reconciler):
     """A `Reconciler` that discloses less and searches more, for at most `LONGEST_BLOCK` samples.
 
-    By default it fails no more often. With `most_bits` it discloses no more than that, and may fail more.
+    By default it fails no more often. With `most_bits` its syndromes are no longer than that, and may fail more.
     """
 
-    # Each labelling tried is one more chance of a false match, which these bits take back.
-    extra_tag_bits = math.ceil(math.log2(1 + sum(_LIST_SIZES)))
+    # Each labelling tried is one more chance of a false match, which a longer tag takes back.
+    tag_bits = TAG_BITS + math.ceil(math.log2(1 + sum(_LIST_SIZES)))
 
     def __init__(
         self, groups: Sequence[Group], soft: bool, surest_logit: float = MAX_LOGIT, most_bits: int | None = None
@@ -35,13 +41,8 @@ class ListReconciler(Reconciler):
     def _free_inputs(self, errors_so_far: torch.Tensor) -> int:
         free = int((errors_so_far <= _SAFE_ERRORS).sum())
         if self._most_bits is not None:
-            free = len(errors_so_far) - max(0, self._most_bits - self.extra_tag_bits)
+            free = len(errors_so_far) - max(0, self._most_bits)
         return max(0, free)
-
-    @property
-    def failure_estimate(self) -> float:
-        """Roughly how often the list misses: a fit to simulations, used only to choose among plans."""
-        return min(1.0, 0.003 * self.expected_errors + 0.013 * self.expected_errors**3)
 
     def _list(
         self,
@@ -55,13 +56,13 @@ class ListReconciler(Reconciler):
         posteriors = self._posteriors(observed[:, None], hints[:, None], correlations)
         labels = torch.zeros_like(observed[:, None], dtype=torch.int32)
         costs = observed.new_zeros(len(observed), 1)
-        for index, (level, syndrome) in enumerate(zip(self._levels, syndromes, strict=True)):
-            logits = self._logits(posteriors, index, labels)
+        for level, syndrome in zip(self._levels, syndromes, strict=True):
+            logits = self._logits(posteriors, level.bit, labels)
             blocks = level.to_blocks(logits.flatten(0, 1), -MAX_LOGIT).unflatten(0, costs.shape)
             found = decode_list(level.code, blocks, syndrome, costs, size)
             costs = found.costs
             labels = inherited(labels, found.parents)
-            labels[:, :, level.samples] += found.words[:, :, : len(level.samples)].int() << index
+            labels[:, :, level.samples] += found.words[:, :, : len(level.samples)].int() << level.bit
         return labels, costs
 
     def recover(
@@ -77,7 +78,8 @@ class ListReconciler(Reconciler):
         if confirms is None:
             return labels
         everyone = torch.arange(len(labels), device=labels.device)
-        searching = ~confirms(everyone, self.bits(labels)[:, None])[:, 0]
+        parts = everyone.split(max(1, _VALUES_AT_ONCE // (8 * labels.shape[1])))
+        searching = ~torch.cat([confirms(rows, self.bits(labels[rows])[:, None])[:, 0] for rows in parts])
         for size in _LIST_SIZES:
             if not searching.any():
                 break

@@ -4,15 +4,14 @@ import math
 
 import torch
 
-from channels.probing import Sounding
 from keygen.bands import Band, choose_bands, renyi_bits
 from keygen.entropy import smooth_min_entropy
-from keygen.exposure.base import Selection
 from keygen.exposure.choice import assumptions, exposure_of
 from keygen.exposure.rays import RayExposure
 from keygen.ledger import Ledger
 from keygen.quantizers import Quantizer
 from keygen.reconciliation import Reconciler
+from keygen.sampling import Sampling
 from keygen.source import Source
 from keygen.threat import DEFAULT_ASSUME_EVE, AssumeEve, Threat
 
@@ -66,7 +65,7 @@ def _most_bits(band: Band) -> float:
     return -band.group.count * float(torch.special.ndtr(edges).diff().min().log2())
 
 
-class Plan:
+class Plan(Sampling):
     """What both ends derive, before any probe, from the channel's public statistics."""
 
     def __init__(
@@ -78,16 +77,10 @@ class Plan:
         pilots: int,
         assume_eve: AssumeEve = DEFAULT_ASSUME_EVE,
     ) -> None:
-        self.source = source
-        self.rounds = rounds
-        self.pilots = pilots
-        self.threat = Threat(guard_wavelengths, assume_eve)
-        self.modes = source.modes(rounds, pilots)
-        self._bands = choose_bands(source, quantizer, self.threat, rounds, pilots)
-        self.chosen = torch.cat([torch.zeros(0, dtype=torch.long), *(band.modes for band in self._bands)])
-        used = torch.zeros(len(self.modes.variance), dtype=torch.bool).index_fill(0, self.chosen, True)
-        self.selection = Selection(rounds, pilots, used, sum(map(_most_bits, self._bands)))
-        self._exposure = exposure_of(source, self.threat)
+        threat = Threat(guard_wavelengths, assume_eve)
+        self._bands = choose_bands(source, quantizer, threat, rounds, pilots)
+        most_bits = sum(map(_most_bits, self._bands))
+        super().__init__(source, threat, rounds, pilots, (band.modes for band in self._bands), most_bits)
         self.groups = [band.group for band in self._bands]
         self.reconciler = Reconciler(self.groups, quantizer.soft)
         self.ledger = self.ledger_against(guard_wavelengths)
@@ -114,25 +107,7 @@ class Plan:
             entropy_bits=entropy_bits,
             eve_bits=min(max(0.0, eve_bits), entropy_bits),
             syndrome_bits=self.reconciler.syndrome_bits,
+            tag_bits=self.reconciler.tag_bits,
             assumes=assumptions(self.source, threat),
             idealized=self.source.idealized,
         )
-
-    def scaled(self, modes: torch.Tensor, at_device: bool = False) -> torch.Tensor:
-        """All complex modes [..., modes] as the real samples [..., ledger.samples] that the plan uses."""
-        variance = (self.modes.device_variance if at_device else self.modes.variance)[self.chosen]
-        scale = (2 / variance).sqrt().float().to(modes.device)
-        return torch.view_as_real(modes[..., self.chosen] * scale).flatten(-2)
-
-    def samples(self, estimates: torch.Tensor, at_device: bool = False) -> torch.Tensor:
-        """One party's estimates [..., rounds, antennas, subcarriers] as real samples [..., ledger.samples]."""
-        return self.scaled(self.source.project(estimates), at_device)
-
-    def ends(self, sounding: Sounding) -> list[torch.Tensor]:
-        """The device's and the server's samples [runs, ledger.samples]; NaN where the ledger does not hold."""
-        device, server = (part[:, : self.rounds] for part in sounding.legitimate(self.source.snr_db))
-        samples = [self.samples(device, at_device=True), self.samples(server)]
-        if self._exposure is None or not self._bands:
-            return samples
-        holds = self._exposure.holds(self.selection, self.ledger.eve_bits, sounding)
-        return [part.where(holds[:, None].to(part.device), torch.nan) for part in samples]

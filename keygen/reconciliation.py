@@ -1,8 +1,10 @@
 """Multi-level reconciliation: one polar code for each bit of the labels, decoded from the lowest bit up."""
 
+import copy
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 import torch.nn.functional as F
@@ -10,6 +12,7 @@ import torch.nn.functional as F
 from channels.polar import CosetCode
 from channels.seeds import torch_stream
 from keygen.construction import decision_errors, level_profiles
+from keygen.ledger import TAG_BITS
 from keygen.posterior import MAX_LOGIT, CellTable, Posterior
 from keygen.quantizers import Cells
 
@@ -31,8 +34,9 @@ class Group:
 
 @dataclass(frozen=True)
 class _Level:
-    """One bit of the labels: the samples that have it, shuffled, and the code of each of their `blocks`."""
+    """One `bit` of the labels: the samples that have it, shuffled, and the code of each of their `blocks`."""
 
+    bit: int
     samples: torch.Tensor
     blocks: int
     code: CosetCode
@@ -53,11 +57,11 @@ class Reconciler:
     The decoder trusts no sample beyond `surest_logit`, which guards it against outliers.
     """
 
-    extra_tag_bits = 0
-    """How much longer than usual the tag must be. `syndrome_bits` counts these too."""
+    tag_bits = TAG_BITS
+    """How long a tag it takes to confirm what `recover` finds."""
 
     def __init__(self, groups: Sequence[Group], soft: bool, surest_logit: float = MAX_LOGIT) -> None:
-        self._groups, self._soft, self._surest_logit = groups, soft, surest_logit
+        self._groups, self.soft, self._surest_logit = groups, soft, surest_logit
         self._counts, self._tables = [group.count for group in groups], [CellTable(group.cells) for group in groups]
         depth = torch.tensor([group.cells.bits for group in groups for _ in range(group.count)])
         layouts, errors = [], []
@@ -68,7 +72,7 @@ class Reconciler:
             total = torch.stack([g.count * level_profiles(g.cells, g.correlation, soft)[level] for g in deep]).sum(0)
             errors.append(blocks * decision_errors(total / len(samples), math.ceil(len(samples) / blocks)))
             layouts.append(
-                (samples[torch.randperm(len(samples), generator=torch_stream(level, "interleaver"))], blocks)
+                (level, samples[torch.randperm(len(samples), generator=torch_stream(level, "interleaver"))], blocks)
             )
         # Inputs of all levels are left to the decoder, safest first, until their errors add up to the bound.
         ordered = torch.cat([torch.zeros(0), *errors]).sort()
@@ -85,7 +89,18 @@ class Reconciler:
     @property
     def syndrome_bits(self) -> int:
         """All that is disclosed to reconcile."""
-        return self.extra_tag_bits + sum(level.blocks * int(level.code.frozen.sum()) for level in self._levels)
+        return sum(level.blocks * int(level.code.frozen.sum()) for level in self._levels)
+
+    def followed_by(self, later: "Reconciler") -> Self:
+        """The design for these samples and then those of `later`. Each part keeps its own codes."""
+        joined = copy.copy(self)
+        joined._groups = [*self._groups, *later._groups]
+        joined._counts = self._counts + later._counts
+        joined._tables = self._tables + later._tables
+        moved = (replace(level, samples=level.samples + sum(self._counts)) for level in later._levels)
+        joined._levels = [*self._levels, *moved]
+        joined.expected_errors = self.expected_errors + later.expected_errors
+        return joined
 
     def quantize(self, samples: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The label and the hint of each sample."""
@@ -95,17 +110,15 @@ class Reconciler:
 
     def bits(self, labels: torch.Tensor) -> torch.Tensor:
         """All the bits of the labels, as one boolean string for each agreement."""
-        return torch.cat(
-            [(labels[..., level.samples] >> index & 1).bool() for index, level in enumerate(self._levels)], -1
-        )
+        return torch.cat([(labels[..., level.samples] >> level.bit & 1).bool() for level in self._levels], -1)
 
     def syndromes(self, labels: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """What the server discloses at each level: [agreements, bits]."""
         return tuple(
-            level.code.syndrome(level.to_blocks((labels >> index & 1).bool(), 0))
+            level.code.syndrome(level.to_blocks((labels >> level.bit & 1).bool(), 0))
             .unflatten(0, (-1, level.blocks))
             .flatten(1)
-            for index, level in enumerate(self._levels)
+            for level in self._levels
         )
 
     def _posteriors(
@@ -114,11 +127,11 @@ class Reconciler:
         strengths = correlations or [group.correlation for group in self._groups]
         tables = [table.to(observed.device) for table in self._tables]
         parts = zip(tables, observed.split(self._counts, -1), hints.split(self._counts, -1), strengths, strict=True)
-        return [Posterior(*part, soft=self._soft or correlations is not None) for part in parts]
+        return [Posterior(*part, soft=self.soft or correlations is not None) for part in parts]
 
-    def _logits(self, posteriors: Sequence[Posterior], index: int, labels: torch.Tensor) -> torch.Tensor:
+    def _logits(self, posteriors: Sequence[Posterior], bit: int, labels: torch.Tensor) -> torch.Tensor:
         known = labels.split(self._counts, -1)
-        logits = [posterior.logits(index, part) for posterior, part in zip(posteriors, known, strict=True)]
+        logits = [posterior.logits(bit, part) for posterior, part in zip(posteriors, known, strict=True)]
         return torch.cat(logits, -1).clamp(-self._surest_logit, self._surest_logit)
 
     def recover(
@@ -135,8 +148,8 @@ class Reconciler:
         """
         posteriors = self._posteriors(observed, hints, correlations)
         labels = torch.zeros(observed.shape, dtype=torch.long, device=observed.device)
-        for index, (level, syndrome) in enumerate(zip(self._levels, syndromes, strict=True)):
-            blocks = level.to_blocks(self._logits(posteriors, index, labels), -MAX_LOGIT)
+        for level, syndrome in zip(self._levels, syndromes, strict=True):
+            blocks = level.to_blocks(self._logits(posteriors, level.bit, labels), -MAX_LOGIT)
             by_block = syndrome.unflatten(1, (level.blocks, -1)).flatten(0, 1)
-            labels[:, level.samples] += level.from_blocks(level.code.decode(blocks, by_block)) * 2**index
+            labels[:, level.samples] += level.from_blocks(level.code.decode(blocks, by_block)) * 2**level.bit
         return labels

@@ -89,7 +89,7 @@ class _Design:
         self.modes = np.array(list(groups), dtype=int)
         kinds = [Reconciler, ListReconciler] if len(groups) * server.shape[1] <= LONGEST_BLOCK else [Reconciler]
         reconcilers = (kind(list(groups.values()), soft, _SUREST_LOGIT) for kind in kinds)
-        self.reconciler = min(reconcilers, key=lambda reconciler: reconciler.syndrome_bits)
+        self.reconciler = min(reconcilers, key=lambda reconciler: reconciler.syndrome_bits + reconciler.tag_bits)
         self.device, self.server = (values[self.modes].reshape(1, -1) for values in (device, server))
 
         table = CellTable(cells)
@@ -103,7 +103,13 @@ class _Design:
         alone, with_eve = min_entropies(clues, quantized)
         count = self.server.numel()
         self.ledger = Ledger(
-            len(series.trace.server), count, count, alone, alone - with_eve, self.reconciler.syndrome_bits
+            len(series.trace.server),
+            count,
+            count,
+            alone,
+            alone - with_eve,
+            self.reconciler.syndrome_bits,
+            self.reconciler.tag_bits,
         )
 
 

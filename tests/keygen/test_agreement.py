@@ -19,8 +19,9 @@ def test_both_ends_hold_the_same_balanced_keys_and_the_ledger_counts_all_that_wa
     assert len(agreement.device.key(int(accepted.nonzero()[0]))) == 16
     assert agreement.server.bits[accepted].float().mean(0).sub(0.5).abs().max() < 0.07
     assert ledger.syndrome_bits == sum(part.shape[1] for part in agreement.offer.syndromes)
-    assert (ledger.tag_bits, ledger.margin_bits) == (agreement.offer.tag.shape[1], 64) == (32, 64)
-    assert 128 <= ledger.secret_bits <= ledger.raw_bits - ledger.syndrome_bits - ledger.eve_bits - 96
+    assert (ledger.tag_bits, ledger.margin_bits) == (agreement.offer.tag.shape[1], 64) == (39, 64)
+    assert ledger.probes / accepted.float().mean() <= 7.5
+    assert 128 <= ledger.secret_bits <= ledger.raw_bits - ledger.syndrome_bits - ledger.eve_bits - 103
     assert "tensor([[" not in repr(agreement)
 
 

@@ -8,7 +8,7 @@ from channels.polar_list import decode_list
 from channels.seeds import torch_stream
 from keygen import Ledger, MultiBit
 from keygen.halves import exchange
-from keygen.list_reconciliation import ListReconciler
+from keygen.list_reconciliation import ListReconciler, failure_estimate
 from keygen.reconciliation import Group, Reconciler
 
 GROUPS = [Group(30, correlation, MultiBit().cells(correlation)) for correlation in (0.9, 0.995)]
@@ -37,12 +37,12 @@ def agree(reconciler, count, shift=0):
 
 def test_the_list_discloses_less_fails_no_more_and_is_charged_for_its_longer_tag():
     listed = ListReconciler(GROUPS, True)
-    assert listed.syndrome_bits < Reconciler(GROUPS, True).syndrome_bits - 10
+    assert listed.syndrome_bits < Reconciler(GROUPS, True).syndrome_bits - 17
     agreement = agree(listed, 2000)
     assert (~agreement.device.accepted).sum() <= 8
     assert not agreement.mismatched.any()
     offer = agreement.offer
-    assert sum(part.shape[1] for part in (*offer.syndromes, offer.tag)) == listed.syndrome_bits + 32
+    assert sum(part.shape[1] for part in (*offer.syndromes, offer.tag)) == listed.syndrome_bits + listed.tag_bits
     assert offer.tag.shape[1] == 32 + 7
 
 
@@ -51,7 +51,7 @@ def test_a_limit_on_disclosure_is_kept_at_about_the_estimated_cost():
     hasty = ListReconciler(GROUPS, True, most_bits=most)
     assert hasty.syndrome_bits == most
     failures = 1 - agree(hasty, 600).device.accepted.float().mean()
-    assert hasty.failure_estimate / 3 < failures < 3 * hasty.failure_estimate
+    assert failure_estimate(hasty) / 3 < failures < 3 * failure_estimate(hasty)
 
 
 def test_a_stranger_is_never_confirmed():

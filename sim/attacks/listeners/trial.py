@@ -60,7 +60,7 @@ def _recovered(plan: Plan, prediction: Prediction, agreement: Agreement) -> int:
     by_sample = torch.tensor(correlations).repeat_interleave(torch.tensor([group.count for group in plan.groups]))
     offer = agreement.offer
     observed = (plan.scaled(prediction.values) / by_sample).to(offer.hints.device)
-    labels = plan.reconciler.recover(observed, offer.hints, offer.syndromes, correlations)
+    labels = plan.reconciler.recover(observed, offer.hints, offer.syndromes, correlations, offer.confirms)
     _, guesses = digest(plan.reconciler, labels, offer.diagonals)
     return int((guesses == agreement.server.bits).all(1)[accepted].sum())
 
