@@ -7,6 +7,7 @@ from benchmarks import key_rate
 from benchmarks.settings import check_values
 from channels.plugins import load_class
 from channels.radio import Radio
+from keygen.choices import Method, Reconciliation
 from keygen.quantizers import MultiBit, Quantizer
 from keygen.threat import Threat
 from sim.command import run_command, torch_device
@@ -32,6 +33,10 @@ class Command(key_rate.Command):
     """Agreements on whole keys at each point, and as many on short keys."""
     interval_width: float | None = None
     """Stop each point before --trials once the 95% interval of every attack's rate is no wider than this."""
+    method: tuple[Method, ...] = ("default",)
+    """Only key_rate runs other methods."""
+    reconciliation: Reconciliation | None = None
+    """Only key_rate runs other reconciliations."""
     quantizer: str | None = None
     """Your own Quantizer as module:Class, in place of ours."""
     sweep_speeds_mps: tuple[float, ...] = ()
@@ -49,7 +54,8 @@ class Command(key_rate.Command):
         """Each attack chooses its own end and motion."""
         own = [name for name in ("eve_near", "eve_motion") if getattr(self.radio, name) != getattr(Radio(), name)]
         speeds = ["sweep_speeds_mps"] if self.sweep_speeds_mps else []
-        return list(dict.fromkeys([*super().idle_flags(), *own, *speeds]))
+        methods = [name for name in ("method", "reconciliation") if getattr(self, name) != getattr(Command, name)]
+        return list(dict.fromkeys([*super().idle_flags(), *own, *speeds, *methods]))
 
     def measure(self, run: "Run") -> None:
         quantizer = load_class(self.quantizer, Quantizer)() if self.quantizer else MultiBit()

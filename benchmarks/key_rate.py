@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from benchmarks.settings import EveSettings, check_values
 from channels.effects import Use, idle_settings
 from channels.plugins import load_class
+from keygen.choices import Method, Reconciliation
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
 from keygen.quantizers import Quantizer
 from keygen.threat import DEFAULT_ASSUME_EVE, AssumeEve, Threat
@@ -27,9 +28,19 @@ def print_ledger_notes(ledgers: list[dict[str, object]]) -> None:
     print(*dict.fromkeys(lines), sep="\n")
 
 
+def _print_nist_note(ledgers: list[dict[str, Any]]) -> None:
+    from keygen.randomness.suite import CAVEAT, LEVEL
+
+    if values := [value for item in ledgers for value in item.get("nist_p_values", {}).values()]:
+        passed = sum(value >= LEVEL for value in values)
+        print(
+            f"One key from each point passed {passed} of {len(values)} NIST SP 800-22 tests, at the 1% level. {CAVEAT}"
+        )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Command(EveSettings):
-    """Secret bits per probe and per second against SNR, speed and Eve's distance, beside capacity and sign bits."""
+    """Secret bits per probe and per second against SNR, speed and Eve's distance, by method, beside capacity."""
 
     NAME: ClassVar[str] = "key_rate"
     FURTHER_FILES: ClassVar[str] = r"key_rate_vs_\w+\.(png|pdf)|eve_map(_\d+)?\.(png|pdf|csv)"
@@ -46,6 +57,10 @@ class Command(EveSettings):
     """Key agreements at each point."""
     interval_width: float | None = None
     """Stop each point before --trials once the 95% interval of its failure rate is no wider than this."""
+    method: tuple[Method, ...] = ("default", "sign")
+    """The methods to run."""
+    reconciliation: Reconciliation | None = None
+    """For every method. By default, polar for default and sign, and cascade for the others."""
     quantizer: str | None = None
     """Your own Quantizer as module:Class. It runs as a further method, under that name."""
     sweep_speeds_mps: tuple[float, ...] = (0.0, 0.3, 1.0, 3.0, 10.0)
@@ -55,6 +70,7 @@ class Command(EveSettings):
 
     def check(self) -> None:
         check_range("trials", self.trials, 1, 1_000_000)
+        check_values("method", self.method)
         for guard in (self.guard_wavelengths, *self.sweep_guards_wavelengths):
             check_range("guard-wavelengths", guard, 0, math.inf)
         for speed_mps in self.sweep_speeds_mps:
@@ -67,9 +83,12 @@ class Command(EveSettings):
 
     def idle_flags(self) -> list[str]:
         """A setting that only a moving device feels is felt by the sweep of speeds."""
-        radios = [self.radio, *(replace(self.radio, speed_mps=speed_mps) for speed_mps in self.sweep_speeds_mps)]
+        speeds_mps = self.sweep_speeds_mps if "default" in self.method else ()
+        radios = [self.radio, *(replace(self.radio, speed_mps=speed_mps) for speed_mps in speeds_mps)]
         uses = [use for name in self.channel for use in self.uses(name)]
-        return [name for name in super().idle_flags() if all(name in idle_settings(one, uses) for one in radios)]
+        idle = [name for name in super().idle_flags() if all(name in idle_settings(one, uses) for one in radios)]
+        sweeps = () if "default" in self.method else ("sweep_speeds_mps", "sweep_guards_wavelengths")
+        return idle + [name for name in sweeps if getattr(self, name) not in ((), getattr(type(self), name))]
 
     def budget_note(self) -> str:
         """The budget's assumptions, for the figures' caption line."""
@@ -80,7 +99,7 @@ class Command(EveSettings):
         own = {self.quantizer: load_class(self.quantizer, Quantizer)()} if self.quantizer else {}
 
         from benchmarks.figures.eve_map import draw_eve_maps
-        from sim.sweeps.key_rate import METHODS, key_rate_sweep, side_snr_db
+        from sim.sweeps.key_rate import key_rate_sweep, named_methods, side_snr_db
 
         with run.sweep() as runner:
             rows, ledgers = key_rate_sweep(
@@ -90,7 +109,7 @@ class Command(EveSettings):
                 trials=self.trials,
                 assume_eve=self.assume_eve,
                 interval_width=self.interval_width,
-                methods=METHODS | own,
+                methods=named_methods(self.method, self.reconciliation, own),
                 speeds_mps=self.sweep_speeds_mps,
                 distances_wavelengths=self.sweep_guards_wavelengths,
                 radio=self.radio,
@@ -107,7 +126,15 @@ class Command(EveSettings):
         maps = partial(draw_eve_maps, self.channel, self.radio, side_snr_db(self.snr_db))
         table = run.finish(rows, note, lambda folder, _: maps(folder), ledgers=ledgers)
         print_ledger_notes(ledgers)
-        shown = ["secret_bits_per_probe", "capacity_bits_per_probe", "failure_rate", "mismatch_rate"]
+        _print_nist_note(ledgers)
+        shown = [
+            "secret_bits_per_probe",
+            "capacity_bits_per_probe",
+            "raw_bits_per_probe",
+            "kdr",
+            "failure_rate",
+            "mismatch_rate",
+        ]
         run.show(table[table["metric"].isin(shown)], ["snr_db"])
 
 

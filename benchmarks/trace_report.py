@@ -6,6 +6,7 @@ from typing import Any
 from keygen.measured.survey import Likeness
 from keygen.randomness.suite import CAVEAT, LEVEL
 
+_WORDED = ("assumes", "idealized")  # Entries of a ledger that concern simulated channels.
 _PLAIN_CORRELATION = 0.4  # Less than this, after a search over alignments, may be the search's own doing.
 
 
@@ -32,7 +33,9 @@ def account_lines(accounts: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
         yield f"In step with the server, what is new in Eve's readings correlates at {first['eve_in_step']:.2f}."
     for method, account in accounts.items():
         label = f" of {method}" if len(accounts) > 1 else ""
-        yield f"Ledger{label}: " + ", ".join(f"{name} {value:.0f}" for name, value in account["ledger"].items())
+        yield f"Ledger{label}: " + ", ".join(
+            f"{name} {value:.0f}" for name, value in account["ledger"].items() if name not in _WORDED
+        )
         if settings := account["settings"]:
             more = f" and {len(settings) - 3} more" if len(settings) > 3 else ""
             yield f"Settings{label}: {', '.join(settings[:3])}{more}; reconciled by {account['reconciliation']}."

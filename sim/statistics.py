@@ -32,6 +32,10 @@ class Estimate:
         """Whether sampling may stop at this interval. An empty interval, or one from few units, shows nothing."""
         return width is not None and self.n >= _FEWEST_UNITS and 0 < self.ci_high - self.ci_low <= width
 
+    def scaled(self, factor: float) -> "Estimate":
+        """In another unit."""
+        return Estimate(self.value * factor, self.ci_low * factor, self.ci_high * factor, self.n)
+
     def row(self, metric: str, **axes: object) -> Row:
         return {**axes, "metric": metric, **vars(self)}
 

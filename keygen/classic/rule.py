@@ -1,12 +1,13 @@
 """What the classic methods have in common."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 
-class Rule(Protocol):
+class Rule(Hashable, Protocol):
     """One method at one setting. All arrays are [..., samples], in time order along the last axis."""
 
     @property

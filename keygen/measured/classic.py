@@ -85,7 +85,7 @@ def _tuned_parts(series: Innovations, rules: Sequence[Rule], reconciliation: Rec
         for rows, other in (halves, halves[::-1]):
             trial = slice(other.start, min(other.stop, other.start + max(500, _MOST_TUNING_SAMPLES // len(modes))))
             bits = [_Part(series, rule, trial, mode).promise_bits(reconciliation) for rule in rules]
-            promises.append((max(bits), _Part(series, rules[np.argmax(bits)], rows, mode)))
+            promises.append((max(bits), _Part(series, rules[int(np.argmax(bits))], rows, mode)))
     return [part for bits, part in promises if bits > 0] or [part for _, part in promises[:2]]
 
 
@@ -93,7 +93,8 @@ def hard_key(clues: Clues, rules: Sequence[Rule], reconciliation: Reconciliation
     """One key, by the best of these `rules`. Their settings and error rates are treated as public."""
     series = clues.series
     shape = series.server.levels.shape
-    whole = Quantized(*np.zeros((3, *shape), dtype=int), np.zeros(shape), np.ones(shape), np.ones(shape, dtype=int))
+    labels, widths, hints = np.zeros((3, *shape), dtype=int)
+    whole = Quantized(labels, widths, hints, np.zeros(shape), np.ones(shape), np.ones(shape, dtype=int))
     errors = np.zeros((1 + len(series.eves), shape[0]))
     strings = []
     parts = _tuned_parts(series, rules, reconciliation)
@@ -109,7 +110,7 @@ def hard_key(clues: Clues, rules: Sequence[Rule], reconciliation: Reconciliation
         errors[:, part.rows] += (
             planes(np.stack([found.guesses, *eves]) ^ found.labels, part.rule.bits).sum(2) * found.kept
         )
-        ours, theirs = (planes(labels[found.kept], part.rule.bits) for labels in (found.labels, found.guesses))
+        ours, theirs = (planes(side[found.kept], part.rule.bits) for side in (found.labels, found.guesses))
         rates = ((ours ^ theirs).sum(0) + 0.5) / (len(ours) + 1)
         strings.append((ours.ravel(), theirs.ravel(), np.tile(rates, len(ours))))
     server, device, error_rates = map(np.concatenate, zip(*strings, strict=True))

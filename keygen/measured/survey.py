@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import correlate
+from scipy.signal import fftconvolve
 
 from keygen.measured.innovations import Innovations, View, reciprocal_part
 
@@ -49,7 +49,7 @@ def likeness(series: Innovations, view: View) -> Likeness:
     """Of the device's or Eve's `view`."""
     ours, theirs = (party.surprise[:, :_MODES] for party in (series.server, view))
     scale = math.sqrt(np.square(ours).sum() * np.square(theirs).sum()) or 1
-    sums = sum(correlate(a, b, method="fft") for a, b in zip(ours.T, theirs.T, strict=True))
+    sums = fftconvolve(ours, theirs[::-1], axes=0).sum(1)
     curve = np.pad(sums / scale, LAG_REACH)
     middle = len(curve) // 2
     best = int(curve.argmax())

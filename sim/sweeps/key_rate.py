@@ -9,10 +9,13 @@ from typing import Any, get_args
 import torch
 
 from channels import Radio
+from keygen.choices import Reconciliation, is_hard, reconciliation_for
+from keygen.classic.tuning import HardMethod
 from keygen.quantizers import MultiBit, Quantizer, Sign
 from keygen.threat import DEFAULT_ASSUME_EVE, AssumeEve
 from sim.statistics import Estimate, Row, proportion
 from sim.sweeps.key_rate_job import STEP, KeyRateJob, Point
+from sim.sweeps.key_rate_tally import Tally, mean_of
 from sim.sweeps.runner import IN_PROCESS, Runner
 
 METHODS: dict[str, Quantizer] = {"default": MultiBit(), "sign": Sign()}
@@ -30,25 +33,16 @@ class _Outcome:
     secret_bits: int = 0
     """As much of the key as the budget would also allow against Eve where she really is."""
     bits_by_guard: dict[float, int] = field(default_factory=dict)
-    trials: int = 0
-    failures: int = 0
-    mismatches: int = 0
-
-    def add(self, trials: int, failures: int, mismatches: int) -> None:
-        self.trials += trials
-        self.failures += failures
-        self.mismatches += mismatches
+    tally: Tally = field(default_factory=Tally)
 
     def share(self, count: int) -> Estimate:
-        return proportion(count / self.trials, self.trials)
+        return proportion(count / self.tally.trials, self.tally.trials)
 
     def rate(self, bits: int, per_second: bool = False) -> Estimate:
         """The mean yield of agreements of this length, with failures counted as zero bits."""
         if not bits:
-            return Estimate.exact(0.0, self.trials)
-        good = self.share(self.trials - self.failures - self.mismatches)
-        most = bits / (self.seconds if per_second else self.ledger["probes"])
-        return Estimate(most * good.value, most * good.ci_low, most * good.ci_high, self.trials)
+            return Estimate.exact(0.0, self.tally.trials)
+        return self.tally.yields().scaled(bits / (self.seconds if per_second else self.ledger["probes"]))
 
     def rates_at(self, bits: int, setting: str, value: float) -> dict[str, Estimate]:
         units = {"probe": False, "second": True}
@@ -64,12 +58,28 @@ class _Outcome:
             "capacity_bits_per_probe": Estimate.exact(self.capacity_bits_per_probe),
             "secret_bits_per_second": self.rate(self.secret_bits, per_second=True),
             "key_bits_per_probe": self.rate(self.ledger.get("secret_bits", 0)),
-            "failure_rate": self.share(self.failures),
-            "mismatch_rate": self.share(self.mismatches),
+            "failure_rate": self.share(self.tally.failures),
+            "mismatch_rate": self.share(self.tally.mismatches),
         }
+        if self.tally.raw_bits:
+            metrics["raw_bits_per_probe"] = mean_of(self.tally.raw_bits).scaled(1 / self.ledger["probes"])
+            metrics["kdr"] = mean_of(self.tally.disagreements)
         for guard in point.guards_wavelengths:
             metrics |= self.rates_at(self.bits_by_guard.get(guard, 0), "guard_wavelengths", guard)
         return metrics
+
+
+def named_methods(
+    names: Sequence[str], reconciliation: Reconciliation | None, own: Mapping[str, Quantizer]
+) -> dict[str, Quantizer | HardMethod]:
+    """The methods of these `names`, and then a user's `own` quantizers, each with its reconciliation."""
+    quantizers = METHODS | dict(own)
+    return {
+        name: HardMethod(quantizers.get(name, name), reconciliation_for(name, reconciliation))
+        if is_hard(name, reconciliation)
+        else quantizers[name]
+        for name in (*names, *own)
+    }
 
 
 def side_snr_db(snrs_db: Sequence[float]) -> float:
@@ -85,7 +95,7 @@ def key_rate_sweep(
     trials: int,
     assume_eve: AssumeEve = DEFAULT_ASSUME_EVE,
     interval_width: float | None = None,
-    methods: Mapping[str, Quantizer] = METHODS,
+    methods: Mapping[str, Quantizer | HardMethod] = METHODS,
     speeds_mps: Sequence[float] = (),
     distances_wavelengths: Sequence[float] = (),
     radio: Radio = Radio(),
@@ -111,7 +121,7 @@ def key_rate_sweep(
 
     def settled(point: Point, step: int) -> bool:
         so_far = outcomes[point]
-        return so_far.trials >= point.trials or so_far.share(so_far.failures).within(interval_width)
+        return so_far.tally.trials >= point.trials or so_far.share(so_far.tally.failures).within(interval_width)
 
     job = KeyRateJob(methods, guard_wavelengths, radio, eve_snr_db, seed, torch.device(device))
     steps = range(math.ceil(trials / STEP))
@@ -119,7 +129,7 @@ def key_rate_sweep(
     for (point, _), (counts, budget) in results:
         if budget:
             outcomes[point] = _Outcome(**budget)
-        outcomes[point].add(*counts)
+        outcomes[point].tally.add(Tally(**counts))
     rows: list[Row] = []
     ledgers: list[dict[str, object]] = []
     for point, outcome in outcomes.items():

@@ -56,7 +56,7 @@ class _Job:
 
     def __call__(self, method: str) -> tuple[list[Row], dict[str, Any]]:
         found = trace_key(self._clues, method, self.reconciliation, self.quantizer, self.seed)
-        account = {
+        account: dict[str, Any] = {
             "reconciliation": reconciliation_for(method, self.reconciliation),
             "settings": found.settings,
             "ledger": found.ledger.as_dict(),

@@ -30,7 +30,7 @@ def _parsed(path: Path, card: str) -> dict[str, np.ndarray] | None:
             str(MAX_READINGS),
         ]
         try:
-            if subprocess.run(command, capture_output=True, timeout=_LONGEST_S).returncode:
+            if subprocess.run(list(map(str, command)), capture_output=True, timeout=_LONGEST_S).returncode:
                 return None
         except subprocess.TimeoutExpired:
             return None

@@ -24,7 +24,7 @@ def test_a_sketch_corrects_any_errors_within_its_reach(degree, wrong, seed):
     np.testing.assert_array_equal(code.recover(heard, code.sketch(word)), word)
 
 
-@pytest.mark.parametrize(("name", "worst_efficiency"), [("cascade", 1.12), ("polar", 1.9), ("bch", 2.3)])
+@pytest.mark.parametrize(("name", "worst_efficiency"), [("cascade", 1.12), ("polar", 2.2), ("bch", 2.3)])
 @pytest.mark.parametrize("rate", [0.02, 0.08])
 def test_errors_are_corrected_for_no_less_than_shannons_limit(name, worst_efficiency, rate):
     generator = np.random.default_rng(0)

@@ -39,8 +39,8 @@ def _in_step(series: Innovations, other: View, rows: slice, lag: int) -> tuple[f
     if len(theirs) < 2:
         return None
     probes = np.arange(rows.start, rows.stop) - first
-    guides = (values - values.mean(0) for values in (levels, theirs[:, :_GUIDING_MODES]))
-    tracks = rough_tracks(*guides, own_start=probes[0] if own else None)
+    ours, guides = (values - values.mean(0) for values in (levels, theirs[:, :_GUIDING_MODES]))
+    tracks = rough_tracks(ours, guides, own_start=probes[0] if own else None)
     if own:
         tracks = [np.where(track < probes - 2 * REACH_PROBES, track, -_SEARCH_PROBES) for track in tracks]
     else:

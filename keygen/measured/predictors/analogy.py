@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.signal import correlate
+from scipy.signal import fftconvolve
 from scipy.spatial import KDTree
 
 _PATTERN_PROBES = 6
@@ -16,7 +16,7 @@ def delayed(values: np.ndarray, lag: int) -> np.ndarray:
 
 def strongest_lags(target: np.ndarray, other: np.ndarray, past_only: bool = False) -> list[int]:
     """The three delays of `other` [probes, modes] that correlate best with `target`, best first."""
-    strength = sum(np.square(correlate(a, b, method="fft")) for a, b in zip(target.T, other.T, strict=True))
+    strength = np.square(fftconvolve(target, other[::-1], axes=0)).sum(1)
     lags = np.arange(1 - len(target), len(target))
     weakness = -strength * (lags > 0 if past_only else 1)
     best = np.argpartition(weakness, 3)[:3]
