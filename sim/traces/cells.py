@@ -1,18 +1,24 @@
 """The cells of a table, as names and numbers."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
-NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?( ?dbm?)?|\(?[-+.\de ]+[ij]\)?", re.I)
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?( ?dbm?)?|\(?[-+.\de ]*\d[ij]\)?", re.I)
 
 
 def column_key(name: str) -> str:
     """A header without its letter case and spacing."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell looks like a real or a complex number, or a level in decibels."""
+    return bool(_NUMBER.fullmatch(unicodedata.normalize("NFKC", cell)))
 
 
 def _refuse_thousands(text: pd.Series, where: str, path: Path) -> None:
@@ -38,7 +44,11 @@ def parse(cells: pd.Series, decimal_comma: bool, path: Path, where: str = "") ->
     """Text that is indexed by line, as real or complex numbers. Missing readings become NaN; other text is refused."""
     distinct = cells.drop_duplicates()
     text = (
-        distinct.str.casefold().str.replace("\N{MINUS SIGN}", "-").str.replace(r"\s*dbm?$", "", regex=True).str.strip()
+        distinct.str.normalize("NFKC")
+        .str.casefold()
+        .str.replace("\N{MINUS SIGN}", "-")
+        .str.replace(r"\s*dbm?$", "", regex=True)
+        .str.strip()
     )
     if decimal_comma:
         _refuse_thousands(text, where, path)

@@ -52,11 +52,11 @@ def names_in(line: str, separator: str) -> list[str]:
     return [column_key(cell) for cell in split(line.lstrip("#%"), separator)]
 
 
-def find_header(lines: list[str], required: Collection[str]) -> Header | None:
+def find_header(lines: list[str], required: Collection[str], searched: int = HEADER_LINES) -> Header | None:
     """The first line that holds all the `required` names, under any usual separator."""
     wanted = {column_key(name) for name in required}
     for separator in SEPARATORS:
-        for number, line in enumerate(lines[:HEADER_LINES]):
+        for number, line in enumerate(lines[:searched]):
             if wanted <= set(names := names_in(line, separator)):
                 return Header(names, number + 1, separator)
     return None
@@ -74,7 +74,7 @@ def body(path: Path, lines: list[str], header: Header) -> pd.DataFrame:
         raise ValueError(f"{path} has more than one column named {min(repeated)}")
     if len(lines) - header.start > MAX_LINES:
         raise ValueError(f"{path} has more than {MAX_LINES:,} lines")
-    heading = lines[header.start - 1]
+    heading = next((line for line in lines[: header.start] if names_in(line, header.separator) == names), None)
     rows = ["" if line == heading or line.startswith("# ") else line for line in lines[header.start :]]
     if header.separator == " ":
         rows = [" ".join(row.split()) for row in rows]

@@ -10,54 +10,20 @@ import numpy as np
 import pandas as pd
 from python_calamine import CalamineError
 
-from sim.traces.cells import MISSING, NUMBER, parse
+from sim.traces.cells import parse
 from sim.traces.esp32 import esp32_log, is_esp32
+from sim.traces.headers import FILLERS, guess_header, share_of_numbers
 from sim.traces.limits import MAX_READINGS
 from sim.traces.log import UNNAMED, Log
-from sim.traces.tables import HEADER_LINES, Header, body, find_header, names_in, read_lines, split
+from sim.traces.tables import HEADER_LINES, Header, body, find_header, read_lines, split
 
-_SEPARATORS = "\t;|, "  # Of two that fit equally, the first is taken.
 _ROW_MARKS = " []{}&\\"  # What programs print around a row of numbers.
 _MOST_CELLS = 5 * MAX_READINGS
 
 
-def _share_of_numbers(cells: Sequence[str]) -> float:
-    present = [cell for cell in cells if cell.casefold() not in MISSING]
-    return sum(bool(NUMBER.fullmatch(cell)) for cell in present) / max(1, len(present))
-
-
-def _guess_header(path: Path, lines: list[str]) -> Header:
-    """The separator that leaves most numbers, the first row that is like the later ones, and a header just above it."""
-    filled = [number for number, line in enumerate(lines[: 4 * HEADER_LINES]) if line.strip(_SEPARATORS)]
-    later = [lines[number] for number in filled[len(filled) // 2 :]]
-    shares = {
-        separator: _share_of_numbers([cell for line in later for cell in split(line, separator)])
-        for separator in _SEPARATORS
-        if any(separator in line.strip() for line in later)
-    }
-    separator = max(shares, key=shares.__getitem__, default=",")
-    rows = {number: split(lines[number], separator) for number in filled}
-    usual = _share_of_numbers([cell for line in later for cell in split(line, separator)])
-    if not usual:
-        raise ValueError(f"{path} has no header with the parties' names, and no rows of numbers")
-    width = np.median([len(cells) for cells in rows.values()])
-    start = next(
-        (at for at, cells in rows.items() if _share_of_numbers(cells) > 0.7 * usual and len(cells) > width / 2),
-        filled[0],
-    )
-    if [cell for cell in rows[start] if cell] == [str(index) for index in range(sum(map(bool, rows[start])))] != ["0"]:
-        return Header([], start + 1, separator)  # Columns that are only numbered.
-    above = [number for number in filled if number < start]
-    if above and len(names := names_in(lines[above[-1]], separator)) >= len(
-        np.trim_zeros([*map(len, rows[start])], "b")
-    ):
-        return Header(names, above[-1] + 1, separator)
-    return Header([], start, separator)
-
-
 def _headerless(log: Log, lines: list[str], header: Header) -> None:
     rows = pd.Series(lines[header.start :], range(header.start + 1, len(lines) + 1), dtype=object)
-    rows = rows[[bool(row.strip(_SEPARATORS)) and not row.startswith("# ") for row in rows]]
+    rows = rows[[bool(row.strip(FILLERS)) and not row.startswith("# ") for row in rows]]
     if sum(row.count(header.separator) + 1 for row in rows) > _MOST_CELLS and header.separator != " ":
         raise ValueError(f"{log.path} has more than {MAX_READINGS:,} readings for each party")
     cells = (
@@ -71,7 +37,7 @@ def _headerless(log: Log, lines: list[str], header: Header) -> None:
     if len(rows) * (column.max(initial=0) + 1) > _MOST_CELLS:
         raise ValueError(f"{log.path} has more than {MAX_READINGS:,} readings for each party")
     first_rows = cells[row < HEADER_LINES].str.strip().groupby(column[row < HEADER_LINES])
-    worded = {at: some for at, some in first_rows if len(some) > 8 and all(some) and not _share_of_numbers(list(some))}
+    worded = {at: some for at, some in first_rows if len(some) > 8 and all(some) and not share_of_numbers(list(some))}
     for at, some in worded.items():
         if some.str.contains(r"\d:\d\d").all():
             log.texts.setdefault("time", cells[column == at].str.strip())
@@ -91,7 +57,7 @@ def _with_header(log: Log, table: pd.DataFrame) -> None:
     families = defaultdict(list)
     for name in table:
         log.arrays[name] = cache(partial(read, [name]))
-        if _share_of_numbers(list(table[name].head(HEADER_LINES))) < 0.5:
+        if share_of_numbers(list(table[name].head(HEADER_LINES))) < 0.5:
             log.texts[name] = table[name]
         elif numbered := re.fullmatch(r"(.*?)_?\d+", name):
             families[numbered[1] or UNNAMED].append(name)
@@ -107,7 +73,7 @@ def _from_lines(path: Path, lines: list[str], names: Sequence[str]) -> Log:
     log = Log(path, is_text=True)
     header = find_header(lines, names) if names and not any(name.isdigit() for name in names) else None
     if header is None or header.separator == " ":
-        header = _guess_header(path, lines)
+        header = guess_header(path, lines)
     if header.names:
         _with_header(log, body(path, lines, header))
     else:
@@ -129,7 +95,7 @@ def workbook_log(path: Path, names: Sequence[str]) -> Log:
     logs = {}
     for title, sheet in sheets.items():
         lines = sheet.to_csv(sep="\t", header=False, index=False).splitlines()
-        if len(sheets) == 1 or sum(_share_of_numbers(split(line, "\t")) > 0 for line in lines[:HEADER_LINES]) > 8:
+        if len(sheets) == 1 or sum(share_of_numbers(split(line, "\t")) > 0 for line in lines[:HEADER_LINES]) > 8:
             logs[title] = _from_lines(path, lines, names)
     if len(logs) == 1:
         return logs.popitem()[1]
