@@ -155,3 +155,10 @@ def test_chance_repeats_are_kept_and_a_loop_is_not():
     readings = (1.2 * noise(0, 30_000, 1)).round()
     assert repetitions(readings)[0].mean() < 0.02
     assert repetitions(np.r_[readings, readings[::-1]])[0][30_000:].all()
+
+
+def test_the_stand_in_for_a_better_filter_knows_its_share_of_the_error_and_no_more():
+    values = noise(0, 20_000, 1)
+    forecast = linear.improved(values, np.zeros_like(values), 0.3)
+    assert (values - forecast).var() == pytest.approx(0.7, abs=0.02)
+    assert np.corrcoef(values.T, forecast.T)[0, 1] ** 2 == pytest.approx(0.3, abs=0.02)

@@ -8,12 +8,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import cholesky, solve_triangular
 from scipy.signal import fftconvolve, periodogram
 
+from channels.seeds import derive_seed
+
 LONGEST_TAPS = 1024
 PROBES_PER_TAP = 6
 _SHORT_TAPS = 8
 _FOLDS = 6
 _MOST_ROWS = 16_000
 _STANDARD_ERRORS = 3.0
+_LEAST_SHARE = 0.03  # Less than this comes of fitting on a sample of a long trace.
 _LOG_SPECTRUM_VARIANCE = 2.2  # Of the mean log of a Hann periodogram, times its number of bins.
 
 
@@ -84,12 +87,12 @@ def unreached_share(values: np.ndarray, forecast: np.ndarray) -> float:
     flatness = np.exp(np.log(spectrum).mean(0) + np.euler_gamma) / spectrum.mean(0)
     left = float((flatness * errors.var(0)).sum() / ((values - forecast).var(0).sum() or 1))
     doubt = math.exp(_STANDARD_ERRORS * math.sqrt(_LOG_SPECTRUM_VARIANCE / len(spectrum)))
-    return 1 - left if left * doubt < 1 else 0.0
+    return 1 - left if left * doubt < 1 - _LEAST_SHARE else 0.0
 
 
 def improved(values: np.ndarray, forecast: np.ndarray, share: float) -> np.ndarray:
     """A stand-in for a forecast whose squared error is less by `share`: it sees the error through Gaussian noise."""
     errors = values - forecast
-    generator = np.random.default_rng(0)
+    generator = np.random.default_rng(derive_seed(0, "stand-in"))  # A made-up trace may well come from a plain seed.
     noise = errors.std(0) * generator.standard_normal(errors.shape)
     return forecast + share * errors + math.sqrt(share * (1 - share)) * noise
