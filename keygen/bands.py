@@ -15,7 +15,7 @@ from keygen.threat import Threat
 
 _WEAKEST_CORRELATION, _STRONGEST_CORRELATION = 0.3, 1 - 1e-6
 _CODING_GAP_BITS = 0.1  # About what a short code loses on each sample. A mode that offers less is left out.
-_SMOOTHING_GAP_BITS = 0.45  # Somewhat more than the joint bound loses on a sample of which Eve predicts nearly all.
+SMOOTHING_GAP_BITS = 0.45  # Somewhat more than the joint bound loses on a sample of which Eve predicts nearly all.
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def choose_bands(source: Source, quantizer: Quantizer, threat: Threat, rounds: i
         if exposure.separate:
             kept_bits = renyi_bits(cells, shares)[0].expand(len(members))
         else:
-            kept_bits = renyi_entropies(cells, 0.0)[0] + shares.log2() / 2 - _SMOOTHING_GAP_BITS * (1 - shares)
+            kept_bits = renyi_entropies(cells, 0.0)[0] + shares.log2() / 2 - SMOOTHING_GAP_BITS * (1 - shares)
         net = kept_bits - equivocation_bits(level_profiles(cells, worst, quantizer.soft)) - _CODING_GAP_BITS
         if count := int((net > 0).sum()):
             bands.append(Band(members[net > 0], Group(2 * count, worst, cells), 2 * float(net[net > 0].sum())))

@@ -1,6 +1,5 @@
 """The plan and the agreements of a method of hard bits, on the same modes and by the same bound as the default."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +19,8 @@ from keygen.sampling import Sampling
 from keygen.source import Source
 from keygen.threat import AssumeEve, Threat
 
+_RAREST_CELL_BITS = 8  # How much rarer than an even share a label and its hint can be.
+
 
 @dataclass(frozen=True)
 class _Run:
@@ -38,7 +39,8 @@ class HardPlan(Sampling):
     def __init__(self, source: Source, method: HardMethod, threat: Threat, rounds: int, pilots: int) -> None:
         self.method = method
         self.bands = tuned_bands(source, method, threat, rounds, pilots)
-        super().__init__(source, threat, rounds, pilots, (band.modes for band in self.bands), math.inf)
+        most_bits = sum(2 * len(band.modes) * (band.rule.bits + _RAREST_CELL_BITS) for band in self.bands)
+        super().__init__(source, threat, rounds, pilots, (band.modes for band in self.bands), most_bits)
         self._ends = np.cumsum([2 * len(band.modes) for band in self.bands])
         generator = np.random.default_rng(0)
         server, noise = generator.standard_normal((2, self._ends[-1]))
@@ -89,7 +91,7 @@ class HardPlan(Sampling):
             samples=int(self._ends[-1]),
             raw_bits=len(run.server),
             entropy_bits=entropy_bits,
-            eve_bits=min(max(0.0, eve_bits), entropy_bits),
+            eve_bits=max(0.0, min(entropy_bits, eve_bits)),
             syndrome_bits=run.disclosed_bits,
             assumes=assumptions(self.source, threat),
             idealized=self.source.idealized,

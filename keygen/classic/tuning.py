@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 
 import torch
 
+from keygen.bands import SMOOTHING_GAP_BITS
 from keygen.choices import Reconciliation
 from keygen.classic.cells import CellRule
 from keygen.classic.rule import Rule
@@ -83,7 +84,8 @@ def tuned_bands(source: Source, method: HardMethod, threat: Threat, rounds: int,
         if exposure.separate:
             net = torch.full((len(members),), _net_bits(rule, method.reconciliation, worst, eve))
         else:
-            net = _net_bits(rule, method.reconciliation, worst) + hidden[members].log2() / 2
+            eve_bits = SMOOTHING_GAP_BITS * (1 - hidden[members]) - hidden[members].log2() / 2
+            net = _net_bits(rule, method.reconciliation, worst) - eve_bits
         if (net > 0).any():
             bands.append(TunedBand(members[net > 0], worst, rule, 2 * float(net[net > 0].sum())))
     return bands

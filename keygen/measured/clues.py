@@ -61,6 +61,8 @@ class Clues:
         for values, to_readings in scales(series.trace.server):
             prediction = linear.predict(values)
             forecasts = [prediction.forecast]
+            if (local := linear.predict_in_stretches(values)) is not None:
+                forecasts.append(local)
             if share := linear.unreached_share(values, prediction.forecast):
                 self.unreached_share = max(self.unreached_share, share)
                 forecasts.append(linear.improved(values, prediction.forecast, share))

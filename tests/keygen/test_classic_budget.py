@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from channels import make_channel
+from channels import Radio, make_channel
 from keygen import Sign, Source
 from keygen.agreement import collect
 from keygen.classic.asbg import Asbg
@@ -62,3 +62,10 @@ def test_every_method_agrees_on_fewer_bits_than_the_default():
         assert not settled.mismatched
         assert plan.ledger_against(0.0).secret_bits == 0
         assert not len(plan.agree(np.roll(device, 2), server, np.random.default_rng(0))[0].key)
+
+
+def test_among_rays_eve_takes_as_much_from_a_classic_method_as_from_the_default():
+    source = Source(make_channel("cdl-c", Radio(subcarriers=32)), 25)
+    ledger = HardPlan(source, HardMethod("cqa", "cascade"), Threat(), 100, 1).ledger
+    usual = Plan(source, MultiBit(), 2.0, 100, 1).ledger
+    assert ledger.eve_bits / ledger.samples == pytest.approx(usual.eve_bits / usual.samples, rel=0.4)

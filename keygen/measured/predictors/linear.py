@@ -13,6 +13,9 @@ from channels.seeds import derive_seed
 LONGEST_TAPS = 1024
 PROBES_PER_TAP = 6
 _SHORT_TAPS = 8
+_STRETCH_TAPS = 32
+_STRETCH_PROBES = 600
+_MOST_STRETCHES = 64
 _FOLDS = 6
 _MOST_ROWS = 16_000
 _STANDARD_ERRORS = 3.0
@@ -73,6 +76,14 @@ def predict(values: np.ndarray, longest: int = LONGEST_TAPS) -> Prediction:
         for start, stop, taps in zip([0, *edges[1:-1]], edges[1:], filters, strict=True)
     ]
     return Prediction(mean + scale * np.concatenate(parts), np.mean(filters, 0))
+
+
+def predict_in_stretches(values: np.ndarray) -> np.ndarray | None:
+    """A forecast [probes, columns] by filters for each stretch, as a changing pace needs; None if there is only one."""
+    count = min(len(values) // _STRETCH_PROBES, _MOST_STRETCHES)
+    if count < 2:
+        return None
+    return np.concatenate([predict(part, _STRETCH_TAPS).forecast for part in np.array_split(values, count)])
 
 
 def unreached_share(values: np.ndarray, forecast: np.ndarray) -> float:
