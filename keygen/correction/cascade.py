@@ -1,4 +1,4 @@
-"""Cascade (Brassard and Salvail, 1993), with the block sizes and passes that Martinez-Mateo et al. (2015) advise."""
+"""Cascade (Brassard and Salvail, 1993), with blocks that grow faster and more passes, which disclose less."""
 
 import heapq
 import math
