@@ -49,7 +49,8 @@ def test_trace_keys(tmp_path):
     fading = rng.normal(size=(1500, 1)) + 0.1 * rng.normal(size=(1500, 2))
     np.savetxt("$walk$.csv", np.c_[fading, rng.normal(size=1500)], delimiter=",", header="a,b,c", comments="")
     semveil("trace_keys", "$walk$.csv", "--columns", "a", "b", "c", "--out", "t")
-    found = results(tmp_path / "t", ["party", "method"], ["trace_keys", "trace_survey"])
+    found = results(tmp_path / "t", ["party", "method"], ["trace_keys"])
+    assert (tmp_path / "t/trace_survey.png").exists()
     assert found["device", "default", "secret_bits"] > 500
     assert found["eve", "default", "kdr"] == pytest.approx(0.5, abs=0.05)
 

@@ -44,7 +44,7 @@ def test_bits_that_a_too_near_eve_could_know_are_not_reported_as_secret():
 @pytest.mark.parametrize(("distance", "wins"), [(math.inf, False), (2.1, False), (0.005, True)])
 def test_short_keys_are_guessed_only_well_inside_the_guard_distance(distance, wins):
     channel = make_channel("tdl-a", Radio(eve_distance_wavelengths=distance, subcarriers=32, spacing_hz=240e3))
-    rate = guessing_rate(plan_key(Source(channel, 20), bits=4), bits=4, trials=3000, seed=0, eve_snr_db=40)
+    rate = guessing_rate(plan_key(Source(channel, 20), bits=4), bits=4, trials=4000, seed=0, eve_snr_db=40)
     assert rate.value > 0.5 if wins else rate.value == pytest.approx(1 / 16, abs=0.015)
 
 
