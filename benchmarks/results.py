@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.figures.catalog import VALUE_COLUMNS
+from sim.data.traces.cells import numbers
+from sim.data.traces.tables import read_table
 from sim.support.ownership import RUN_RECORD
-from sim.tables import numbers, read_table
 
 FORMAT_VERSION = 1
 _NUMERIC = (

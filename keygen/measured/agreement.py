@@ -12,11 +12,13 @@ from keygen.construction import equivocation_bits, level_profiles
 from keygen.entropy import renyi_entropies
 from keygen.halves import Agreement, exchange
 from keygen.ledger import Ledger
-from keygen.measured.guessability import min_entropies
-from keygen.measured.innovations import FEWEST_PROBES, Innovations, Trace, innovations
+from keygen.list_reconciliation import ListReconciler
+from keygen.measured.clues import Clues
+from keygen.measured.guessability import Quantized, min_entropies
+from keygen.measured.innovations import FEWEST_PROBES, Innovations, Trace
 from keygen.posterior import CellTable, Posterior
 from keygen.quantizers import Cells, MultiBit, Quantizer
-from keygen.reconciliation import Group, Reconciler
+from keygen.reconciliation import LONGEST_BLOCK, Group, Reconciler
 
 # One sign bit from each sample: with more, a short trace could not show how guessable they are. Hints of magnitude
 # and a guard band suit a trace whose variance wanders; hints of place within the half-line suit a steady one.
@@ -33,12 +35,13 @@ _STANDARD_ERRORS = 2.5  # Of the device's doubt over the whole key, which all mo
 
 @dataclass(frozen=True)
 class TraceOutcome:
-    """The ledger, the agreement if the ledger allowed one, and the modes of `series` that it drew on."""
+    """The ledger, the agreement if the ledger allowed one, the modes of `series` that it drew on, and the raw bits."""
 
     ledger: Ledger
     agreement: Agreement | None
     series: Innovations
     modes: np.ndarray
+    raw: np.ndarray
 
     @property
     def secret_bits(self) -> int:
@@ -72,46 +75,65 @@ def _safe_correlation(
 class _Design:
     """The modes, codes and ledger that one choice of cells gives."""
 
-    def __init__(self, series: Innovations, cells: Cells, soft: bool, probes: int) -> None:
-        device, server = (torch.from_numpy(values[series.fresh].T).float() for values in (series.device, series.server))
+    def __init__(self, clues: Clues, cells: Cells, soft: bool) -> None:
+        series = clues.series
+        device, server = (
+            torch.from_numpy(view.surprise[series.fresh].T).float() for view in (series.device, series.server)
+        )
 
         def usable(errors: float) -> dict[int, Group]:
             found = (_safe_correlation(*pair, cells, soft, errors) for pair in zip(device, server, strict=True))
             return {mode: Group(server.shape[1], value, cells) for mode, value in enumerate(found) if value is not None}
 
         groups = usable(_STANDARD_ERRORS / math.sqrt(max(1, len(usable(_STANDARD_ERRORS)))))
-        self.modes, self.reconciler = (
-            np.array(list(groups), dtype=int),
-            Reconciler(list(groups.values()), soft, _SUREST_LOGIT),
-        )
+        self.modes = np.array(list(groups), dtype=int)
+        kinds = [Reconciler, ListReconciler] if len(groups) * server.shape[1] <= LONGEST_BLOCK else [Reconciler]
+        reconcilers = (kind(list(groups.values()), soft, _SUREST_LOGIT) for kind in kinds)
+        self.reconciler = min(reconcilers, key=lambda reconciler: reconciler.syndrome_bits + reconciler.tag_bits)
         self.device, self.server = (values[self.modes].reshape(1, -1) for values in (device, server))
 
         table = CellTable(cells)
-        bits, hints = table.quantize(torch.from_numpy(series.server[:, self.modes]).float())
-        undisclosed = table.labels.any(1)[hints].numpy() & series.fresh[:, None]
-        alone, with_eve = min_entropies(series, self.modes, bits.numpy(), hints.numpy(), undisclosed)
+        bits, hints = table.quantize(torch.from_numpy(series.server.surprise).float())
+        widths = table.labels.any(1)[hints].numpy() & series.fresh[:, None] & np.isin(range(bits.shape[1]), self.modes)
+        scale = np.broadcast_to((series.server.levels - series.expected).std(0) + 1e-300, bits.shape)
+        quantized = Quantized(
+            bits.numpy(), widths.astype(int), hints.numpy(), series.expected, scale, np.ones(bits.shape, int)
+        )
+        self.raw = bits.numpy()[widths] == 1
+        alone, with_eve = min_entropies(clues, quantized)
         count = self.server.numel()
-        self.ledger = Ledger(probes, count, count, alone, alone - with_eve, self.reconciler.syndrome_bits)
+        self.ledger = Ledger(
+            len(series.trace.server),
+            count,
+            count,
+            alone,
+            alone - with_eve,
+            self.reconciler.syndrome_bits,
+            self.reconciler.tag_bits,
+        )
 
 
-def _one_bit(quantizer: Quantizer, series: Innovations) -> Cells:
-    """The quantizer's cells for the strongest mode, with each label cut to its highest bit."""
-    correlation = np.clip(np.mean(series.device[:, 0] * series.server[:, 0]), 0, _CORRELATIONS[0])
+def cell_choices(series: Innovations, quantizer: Quantizer | None) -> tuple[Cells, ...]:
+    """Two sign quantizers; or the `quantizer`'s cells for the strongest mode, with each label cut to its top bit."""
+    if quantizer is None:
+        return _CHOICES
+    correlation = np.clip(np.mean(series.device.surprise[:, 0] * series.server.surprise[:, 0]), 0, _CORRELATIONS[0])
     cells = quantizer.cells(float(correlation))
-    return replace(cells, labels=tuple(label >> (cells.bits - 1) for label in cells.labels))
+    return (replace(cells, labels=tuple(label >> (cells.bits - 1) for label in cells.labels)),)
 
 
 def agree_on_trace(trace: Trace, seed: int = 0, quantizer: Quantizer | None = None) -> TraceOutcome:
-    """One key, of all the bits that the trace supports. The statistics fitted to the trace are treated as public.
+    """One key, of all the bits that the trace supports. The statistics fitted to the trace are treated as public."""
+    return agree_on_clues(Clues(Innovations(trace)), seed, quantizer)
 
-    Without a `quantizer`, the better of two sign quantizers is taken.
-    """
-    series = innovations(trace)
-    choices, soft = ((_one_bit(quantizer, series),), quantizer.soft) if quantizer else (_CHOICES, True)
-    designs = (_Design(series, cells, soft, len(trace.server)) for cells in choices)
+
+def agree_on_clues(clues: Clues, seed: int, quantizer: Quantizer | None) -> TraceOutcome:
+    """`agree_on_trace`, for a trace whose clues are at hand. The better of the `cell_choices` is taken."""
+    soft = quantizer.soft if quantizer else True
+    designs = (_Design(clues, cells, soft) for cells in cell_choices(clues.series, quantizer))
     design = max(designs, key=lambda item: item.ledger.entropy_bits - item.ledger.syndrome_bits)
     ledger, agreement = design.ledger, None
     if ledger.secret_bits:
         generator = torch_stream(seed, "hash")
         agreement = exchange(design.reconciler, ledger, design.device, design.server, ledger.secret_bits, generator)
-    return TraceOutcome(ledger, agreement, series, design.modes)
+    return TraceOutcome(ledger, agreement, clues.series, design.modes, design.raw)

@@ -31,6 +31,8 @@ def input_files(flags: Mapping[str, object]) -> dict[str, list[Path]]:
         elif flag != "out" and isinstance(value, Path):
             paths = [path for photo in all_photos(value) for path in photo.files] if flag == "data" else [value]
             files[flag] = list(dict.fromkeys(paths))
+        elif flag == "more_files" and isinstance(value, tuple):
+            files[flag] = list(value)
         elif flag in _NAMING_FLAGS:
             names = value if isinstance(value, tuple) else (value,)
             files |= {name: found for name in names if isinstance(name, str) and (found := source_files(name))}

@@ -100,7 +100,7 @@ def session_handshake(
         agreed=running[session_of],
         transcript=SessionStarts(count, frames, attempts, openings, confirmations),
         uses={name: spent[session_of] / frames for name, spent in uses.items()},
-        ledger=attempts.plan and replace(attempts.plan.ledger, idealized=conditions.idealizes_keys),
+        ledger=replace(attempts.plan.ledger, idealized=conditions.idealizes_keys) if attempts.plan else None,
         layers=[layers[number] for number in session_of.tolist()],
         fell_back=(running & ~attempts.agreed & policy.probes)[session_of],
         no_channel_key=attempts.reason,
