@@ -33,7 +33,5 @@ SCENARIOS: dict[str, Scenario] = {
     "office": Scenario("tdl-c", Radio(delay_spread_ns=50, speed_mps=0, scatterer_speed_mps=1.5, probe_gap_us=500)),
     "street_walk": Scenario("umi", Radio(speed_mps=1.4, scatterer_speed_mps=1.5, probe_gap_us=500)),
     "street_camera": Scenario("rt:simple_street_canyon", Radio(speed_mps=0, scatterer_speed_mps=1.5, probe_gap_us=500)),
-    "vehicle": Scenario(
-        "cdl-c", Radio(delay_spread_ns=300, speed_mps=14, scatterer_speed_mps=14, probe_gap_us=72, csi="lmmse")
-    ),
+    "vehicle": Scenario("cdl-c", Radio(delay_spread_ns=300, speed_mps=14, scatterer_speed_mps=14, probe_gap_us=72)),
 }

@@ -99,7 +99,12 @@ def overhear(plan: Sampling, sounding: Sounding, eve_snr_db: float | None = None
 
 
 def collect(
-    plan: Sampling, count: int, seed: int, eve_snr_db: float | None = None, with_eve: bool = False
+    plan: Sampling,
+    count: int,
+    seed: int,
+    eve_snr_db: float | None = None,
+    with_eve: bool = False,
+    further_rounds: int = 0,
 ) -> list[torch.Tensor]:
     """Probe `count` times by the plan: the samples of device and server, and of Eve's antennas if asked.
 
@@ -107,7 +112,7 @@ def collect(
     """
     parts = [
         [*plan.ends(sounding), overhear(plan, sounding, eve_snr_db)] if with_eve else plan.ends(sounding)
-        for sounding in soundings(plan, count, seed)
+        for sounding in soundings(plan, count, seed, further_rounds)
     ]
     return [torch.cat(column) for column in zip(*parts, strict=True)]
 

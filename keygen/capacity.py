@@ -12,7 +12,7 @@ from channels.field.pilot import pilot_response
 from channels.field.ray_field import RayField
 from channels.field.taps import separable, tap_correlation
 from channels.isotropic import IsotropicFading
-from channels.listening.followers import heard_by_followers
+from channels.listening.trailing import heard_spectrum, trailing
 from channels.radio import Radio
 from channels.snr import noise_variance
 
@@ -29,6 +29,34 @@ def _listeners(source: "Source") -> list[Pair]:
     return [pair for pair in pairs if not pair.far and (pair.follows or not source.radio.speed_mps)]
 
 
+def followers_of(source: "Source", rounds: int) -> tuple[tuple[Pair, ...], int]:
+    """The simulated Eve's antennas that follow the device in an isotropic field, and their lag in rounds."""
+    if isinstance(source.field, IsotropicFading):
+        pairs = [pair for pair in _listeners(source) if not pair.server_antenna]
+        if pairs and not separable(source.radio, pairs):
+            return trailing(source.radio, pairs, rounds)
+    return (), 0
+
+
+def _against_followers(source: "Source", rounds: int, noise: float, eve_noise: float) -> float:
+    """What they hear ties the modes in time together, so each frequency mode is conditioned on all of it at once."""
+    pairs, lag = followers_of(source, rounds)
+    time_shapes, time_powers, across = source.time_modes(rounds)
+    assert time_shapes is not None
+    heard_powers, _, shared = heard_spectrum(source.radio, pairs, rounds, rounds + lag)
+    shared = time_shapes.real.double().T @ shared
+    aging = (across / time_powers).abs().sqrt()
+    bits = 0.0
+    for power, count in zip(*source.scattering.powers.unique(return_counts=True), strict=True):
+        hidden = power * (time_powers.diag() - (shared / (heard_powers + eve_noise / power)) @ shared.T)
+        at_one_end = hidden + noise * torch.eye(len(hidden))
+        between = aging[:, None] * hidden * aging
+        # The determinant of [[A, B], [B, A]] is that of A + B times that of A - B.
+        nats = 2 * at_one_end.logdet() - (at_one_end + between).logdet() - (at_one_end - between).logdet()
+        bits += float(count * nats) / math.log(2)
+    return source.scattering.antennas * bits
+
+
 def _heard_shares(source: "Source", rounds: int, eve_snr: torch.Tensor) -> torch.Tensor:
     """[modes]: the share of each mode's channel that she predicts, if she has this SNR in it."""
     radio = source.radio
@@ -40,9 +68,6 @@ def _heard_shares(source: "Source", rounds: int, eve_snr: torch.Tensor) -> torch
     pairs = [pair for pair in _listeners(source) if not pair.server_antenna]
     if not pairs:
         return torch.zeros_like(eve_snr)
-    if not separable(radio, pairs):
-        offsets = torch.tensor([pair.device_side[:2] for pair in pairs], dtype=torch.float64)
-        return heard_by_followers(radio, offsets) / (1 + 1 / (eve_snr * len(pairs)))
     powers, shapes = torch.linalg.eigh(tap_correlation(radio, pairs, pairs))
     shared = (shapes.T @ tap_correlation(radio, pairs, [LINK])[:, 0]).square()
     return (shared / (powers.clamp(min=0) + 1 / eve_snr[:, None])).sum(1)
@@ -105,6 +130,8 @@ def capacity_bits(source: "Source", rounds: int, pilots: int, eve_snr_db: float 
     layout = source.channel.fading.layout
     eve_snr_db = layout.eve_snr_db(source.snr_db, eve_snr_db, from_device=layout.far_end == "device")
     noises = (source.noise / pilots, noise_variance(eve_snr_db) / pilots)
+    if followers_of(source, rounds)[0]:
+        return _against_followers(source, rounds, *noises)
     if not isinstance(source.field, RayField):
         return _of_separate_modes(source, rounds, *noises)
     survey = source.field.survey()

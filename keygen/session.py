@@ -50,6 +50,8 @@ class Opening:
     has_channel_key: bool
     agreement: bytes = b""
     """Every offer and answer of the channel key's agreement, failed ones included."""
+    scheme: str = ""
+    """What the session is for. Two schemes that are compared on one draw of the radio then share no key."""
 
     @property
     def layers(self) -> tuple[str, ...]:
@@ -59,7 +61,8 @@ class Opening:
 
     def binding(self) -> bytes:
         """These facts as bytes, for the key derivation."""
-        label = f"semveil session {VERSION} device {self.sender} layers {'+'.join(self.layers)}\n".encode()
+        layers = "+".join(self.layers)
+        label = f"semveil session {VERSION} device {self.sender} layers {layers} for {self.scheme!r}\n".encode()
         return label + b"".join(self.public_keys or ()) + hashlib.sha256(self.agreement).digest()
 
 

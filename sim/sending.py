@@ -20,11 +20,11 @@ from sim.metrics import psnr_db
 from sim.protocol.conditions import Conditions
 from sim.protocol.costs import channel_uses
 from sim.protocol.frame import Delivery, run
+from sim.protocol.keys import RawProbe
 from sim.protocol.outage import violations
 from sim.protocol.verdict import DECISIONS, NOBODY
 from sim.schemes.catalog import Schemes
 from sim.schemes.setup import Setup
-from sim.schemes.table import draws_channel_keys
 from sim.support.cache import PERSONAL
 from sim.support.hashes import fingerprint
 
@@ -59,6 +59,11 @@ def _device_record(photo: Path, seen: Shots, delivery: Delivery, conditions: Con
             party: float(psnr_db(getattr(delivery, party).restored, seen.images)) for party in ("server", "eve")
         },
     }
+
+
+def _has_channel_key(delivery: Delivery) -> bool:
+    handshake = delivery.exchange.handshake
+    return isinstance(handshake.transcript, RawProbe) or any("channel" in layers for layers in handshake.layers)
 
 
 def _stages(seen: Shots, delivery: Delivery) -> dict[str, torch.Tensor]:
@@ -119,7 +124,7 @@ def send_scene(
         },
         "devices": devices,
         "key_channel": key_channel(conditions.channel),
-        "idealized_keys": conditions.idealizes_keys and draws_channel_keys(scheme, conditions.key_policy),
+        "idealized_keys": conditions.idealizes_keys and any(map(_has_channel_key, deliveries)),
         "key_ledger": shared["key_ledger"],
         "constraints": {"limits": vars(conditions.constraints), "met": shared["constraints_met"]},
         "channel_uses": {

@@ -8,7 +8,6 @@ from functools import lru_cache
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 
 from channels.field.drops import phasors
 from channels.listening.plane import from_both_ends, from_polar, starting_places
@@ -66,15 +65,3 @@ def hidden_from_followers(radio: Radio, guard_wavelengths: float, left_at_server
         return torch.zeros_like(total)
     hidden = hidden_by_shift(radio, best_followers(radio, guard_wavelengths, radio.eve_antennas))
     return total * from_both_ends(SHORTFALL**radio.eve_antennas * hidden / total.clamp(min=1e-30), left_at_server)
-
-
-def steady_powers(radio: Radio) -> torch.Tensor:
-    """[shifts, angles]: how the steady power is shared out. It sums to 1."""
-    apart_hz = doppler_shifts_hz(radio)[:, None] - radio.doppler_hz * _directions()[:, 0]
-    return F.one_hot(apart_hz.abs().argmin(0), _SHIFTS).T.double() / _ANGLES
-
-
-def heard_by_followers(radio: Radio, places: torch.Tensor) -> float:
-    """The share of all the scattered power that noiseless followers at `places` [antennas, 2] predict."""
-    powers = torch.lerp(steady_powers(radio), stirred_powers(radio), radio.stirred_share)
-    return float(powers.sum() - unexplained(powers, phasors(_directions() @ places.mT)).sum())

@@ -117,3 +117,5 @@ CONTROLS: dict[str, Callable[[HardenedScheme], HardenedScheme]] = {
     "reused_nonce": lambda scheme: _with_keys(scheme, _stuck),
     "true_key": lambda scheme: _with_keys(scheme, _handed_over),
 }
+FAINT_CONTROLS = ("one_round", "real_rotation")
+"""They show only in statistics of a whole message, which fading disturbs."""

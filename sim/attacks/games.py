@@ -8,7 +8,7 @@ from typing import Any, get_args
 import torch
 
 from channels.seeds import torch_stream
-from sim.attacks.controls import CONTROLS
+from sim.attacks.controls import CONTROLS, FAINT_CONTROLS
 from sim.attacks.knowledge import Attack, Knowledge
 from sim.attacks.suite import Entrant
 from sim.blocks.toolkit import Toolkit
@@ -110,9 +110,15 @@ class Games:
         """The attacks of a case, and Eve's hearing in each. A planted leak meets only those that must catch it."""
         scheme, leak = case
         if leak:
-            return [(name, "usual") for name, entrant in self.entrants.items() if leak in entrant.controls]
+            return [
+                (name, self.hearing_of(leak)) for name, entrant in self.entrants.items() if leak in entrant.controls
+            ]
         hearings = [one for one in get_args(Hearing) if one != "exchange_known" or scheme in self.with_exchange]
         return [(name, hearing) for name in self.entrants for hearing in hearings]
+
+    def hearing_of(self, leak: str) -> Hearing:
+        """How Eve hears a planted leak. Fading hides a faint one, so there it must show with no channel at all."""
+        return "noiseless" if leak in FAINT_CONTROLS and self.conditions.channel != "awgn" else "usual"
 
     def _play(
         self, game: str, attack: Attack, private: list[Intercept], others: list[Intercept]

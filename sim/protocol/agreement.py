@@ -12,6 +12,7 @@ from channels.modem import SYMBOLS_PER_BIT
 from channels.names import key_channel
 from channels.seeds import derive_seed, torch_stream
 from keygen.agreement import collect, plan_key
+from keygen.capacity import followers_of
 from keygen.halves import Offer, exchange
 from keygen.ledger import NotEnoughEntropyError
 from keygen.plan import Plan
@@ -108,11 +109,12 @@ def channel_keys(
         return keys, Attempts(
             count, reason=f"a key takes {try_s:.3g} s of probing, and the limit is {policy.key_wait_s:g} s"
         )
+    _, lag = followers_of(plan.source, plan.rounds)  # The server's pilots go on, and a follower hears them.
     history: list[Attempt] = []
     waiting = torch.arange(count)
     while len(waiting) and len(history) < most_tries:
         seed = derive_seed(conditions.seed, "agreement", name, conditions.snr_db, sender, len(history))
-        device, server = collect(plan, len(waiting), seed)
+        device, server = collect(plan, len(waiting), seed, further_rounds=lag)
         agreement = exchange(plan.reconciler, plan.ledger, device, server, KEY_BITS, torch_stream(seed, "hash"))
         keys[:, waiting] = torch.stack([agreement.device.bits, agreement.server.bits])
         history.append(Attempt(waiting, seed, agreement.offer, agreement.device.accepted))

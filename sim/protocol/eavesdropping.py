@@ -9,16 +9,18 @@ import torch
 
 from channels import Reception
 from channels.seeds import derive_seed
-from keygen.agreement import collect
+from keygen.agreement import collect, soundings
+from keygen.capacity import followers_of
 from keygen.plan import Plan
 from keygen.raw import raw_key
 from keygen.session import Session
-from sim.protocol.agreement import KEY_BITS, PLANS_KEPT, Attempts
+from sim.protocol.agreement import KEY_BITS, PLANS_KEPT, Attempt, Attempts
 from sim.protocol.conditions import Conditions
 from sim.protocol.exchange import TIMES_S, Exchange
 from sim.protocol.intercept import Intercept
 from sim.protocol.key_guesser import KeyGuesser
 from sim.protocol.keys import KeyEstimate, RawProbe, SessionStarts, Transcript, key_bytes
+from sim.protocol.prediction import Prediction, decode_offer, predict_taps
 from sim.protocol.sessions import frame_keys
 
 Hearing = Literal["usual", "perfect_csi", "noiseless", "exchange_known"]
@@ -33,13 +35,25 @@ def _guesser(plan: Plan, eve_snr_db: float | None) -> KeyGuesser:
     return KeyGuesser(plan, eve_snr_db, derive_seed(0, "Eve's rehearsal"))
 
 
+def _guessed(plan: Plan, attempt: Attempt, eve_snr_db: float | None) -> torch.Tensor:
+    """Boolean [sessions, bits]. A follower meets the device's channel late, so she predicts over time as well."""
+    count = len(attempt.sessions)
+    pairs, lag = followers_of(plan.source, plan.rounds)
+    if not pairs:
+        *_, heard = collect(plan, count, attempt.seed, eve_snr_db, with_eve=True)
+        return _guesser(plan, eve_snr_db).guess(heard, attempt.offer)[0]
+    snr_db = plan.source.channel.fading.layout.eve_snr_db(plan.source.snr_db, eve_snr_db)
+    parts = [predict_taps(plan, sounding, pairs, snr_db) for sounding in soundings(plan, count, attempt.seed, lag)]
+    prediction = Prediction(*(torch.cat(column) for column in zip(*parts, strict=True)))
+    return decode_offer(plan, prediction, attempt.offer, torch.ones(count, dtype=torch.bool))
+
+
 @lru_cache(maxsize=8)  # The audit asks about each device's keys for several kinds of hearing.
 def _guessed_channel_keys(attempts: Attempts, eve_snr_db: float | None) -> list[bytes]:
     keys = torch.zeros(attempts.count, KEY_BITS, dtype=torch.bool)
     if plan := attempts.plan:
-        for sessions, seed, offer, _ in attempts.history:
-            *_, heard = collect(plan, len(sessions), seed, eve_snr_db, with_eve=True)
-            keys[sessions], _ = _guesser(plan, eve_snr_db).guess(heard, offer)
+        for attempt in attempts.history:
+            keys[attempt.sessions] = _guessed(plan, attempt, eve_snr_db)
     return key_bytes(keys)
 
 

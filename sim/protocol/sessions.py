@@ -37,7 +37,9 @@ def _exchange_half(conditions: Conditions, sender: int, number: int, end: End) -
     return ExchangeHalf(hashlib.sha256(repr(label).encode()).digest())
 
 
-def _start(conditions: Conditions, sender: int, number: int, keys: torch.Tensor, attempts: Attempts) -> _Start:
+def _start(
+    conditions: Conditions, sender: int, number: int, keys: torch.Tensor, attempts: Attempts, scheme: str
+) -> _Start:
     """Session `number`, from the device's and the server's channel `keys` [2, bits]."""
     policy = conditions.key_policy
     has_channel_key = bool(attempts.agreed[number])
@@ -51,7 +53,7 @@ def _start(conditions: Conditions, sender: int, number: int, keys: torch.Tensor,
         public_keys = (device_half.public, server_half.public)
         device_secret = device_half.secret(server_half.public)
         server_secret = server_half.secret(device_half.public)
-    opening = Opening(sender, public_keys, has_channel_key, attempts.public_messages(number))
+    opening = Opening(sender, public_keys, has_channel_key, attempts.public_messages(number), scheme)
     device = Session(opening, device_secret, device_key)
     server = Session(opening, server_secret, server_key)
     if server.accepts("device", device.confirmation("device")) and device.accepts(
@@ -76,13 +78,13 @@ def _opening_uses(opening: Opening | None) -> float:
 
 
 def session_handshake(
-    conditions: Conditions, count: int, sender: int, quantizer: Quantizer, place: torch.device = CPU
+    conditions: Conditions, count: int, sender: int, quantizer: Quantizer, place: torch.device = CPU, scheme: str = ""
 ) -> Handshake:
     """A key for each of `count` frames of device number `sender`. Each pays its share of a whole session."""
     policy = conditions.key_policy
     frames = policy.session_frames
     keys, attempts = channel_keys(conditions, math.ceil(count / frames), sender, quantizer, place)
-    starts = [_start(conditions, sender, number, keys[:, number], attempts) for number in range(attempts.count)]
+    starts = [_start(conditions, sender, number, keys[:, number], attempts, scheme) for number in range(attempts.count)]
     openings = [start.opening for start in starts]
     confirmations = [start.server.confirmation("server") if start.server else b"" for start in starts]
     session_of = torch.arange(count) // frames

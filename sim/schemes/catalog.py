@@ -1,6 +1,7 @@
 """The schemes of one run."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from models.descriptor import Describer
@@ -24,7 +25,7 @@ class Schemes(Mapping[str, Scheme]):
 
     def __getitem__(self, name: str) -> Scheme:
         if name not in self._built:
-            scheme = self._listings[name].load()(self.setup)
+            scheme = self._listings[name].load()(replace(self.setup, name=name))
             self._built[name] = checked(name, scheme, len(self.setup.database))
         return self._built[name]
 

@@ -48,6 +48,8 @@ class Setup:
     paints: bool = True
     """False where nothing will be painted, so that no diffusion model need be loaded."""
     fine_tuning_steps: int | None = None
+    name: str = ""
+    """The scheme's, which its sessions' keys depend on."""
 
     def encoder(self, weights: str = "image_codec") -> Callable[[torch.Tensor], torch.Tensor]:
         """A device's image encoder, from [scenes, 3, height, width] to complex [scenes, n] at unit power."""
@@ -73,4 +75,6 @@ class Setup:
 
     def key_agreement(self) -> Agree:
         """A function from the conditions, a number of scenes and a device's number to their `Handshake`."""
-        return partial(session_handshake, quantizer=self.toolkit.blocks.quantizer, place=self.toolkit.device)
+        return partial(
+            session_handshake, quantizer=self.toolkit.blocks.quantizer, place=self.toolkit.device, scheme=self.name
+        )

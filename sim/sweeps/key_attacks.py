@@ -96,7 +96,7 @@ class KeyAttacks:
 
         def rate(point: _Point, attack: str) -> Estimate:
             keys = counts[point]["keys"]
-            return proportion(counts[point][attack] / keys, keys) if keys else Estimate.exact(0.0)
+            return proportion(counts[point][attack] / keys, keys) if keys else Estimate(math.nan, math.nan, math.nan, 0)
 
         def settled(point: _Point, step: int) -> bool:
             return "no_key" in ledgers[point] or all(rate(point, name).within(interval_width) for name in ATTACKS)

@@ -79,7 +79,10 @@ def audit(
     for (scheme, control), name, hearing in records:
         entrant = games.entrants[name]
         chance = 0.5 if entrant.game == "presence" else 1 / len(games.gallery)
-        caught = [estimate(("hardened", planted), name, "usual").ci_low > chance for planted in entrant.controls]
+        caught = [
+            estimate(("hardened", planted), name, games.hearing_of(planted)).ci_low > chance
+            for planted in entrant.controls
+        ]
         found = estimate((scheme, control), name, hearing)
         attack = name if hearing == "usual" else f"{name}_{hearing}"
         judged = verdict(found, chance, bool(caught) and all(caught))

@@ -113,7 +113,7 @@ def test_leakage_and_the_bill_on_photos_with_no_masks(scenes, tmp_path, monkeypa
     semveil("bill", *shared, "--recoverer", "doubles:Grey", "--frames", "1", "--out", "b")
     bill = results(tmp_path / "b", ["scheme", "key", *FIG7[1:]], ["bill"])[:, :, "awgn", 12]
     uses = bill[:, "secret", "server", "full", "channel_uses"]
-    assert 1024 == uses["deepjscc"] < uses["paper"] < uses["encrypted"] < uses["hardened"]
+    assert 1024 == uses["deepjscc"] < uses["encrypted"] < uses["paper"] < uses["hardened"]
     eve = bill["encrypted", :, "eve", "full", "psnr_db"]
     assert eve["exposed"] == pytest.approx(bill["encrypted", "exposed", "server", "full", "psnr_db"], abs=0.5)
     assert eve["secret"] < eve["exposed"] - 8
@@ -166,7 +166,14 @@ def test_every_command_hands_the_interval_width_to_its_sweep(scenes, monkeypatch
 
     monkeypatch.setattr(sweep, report)
     with pytest.raises(SystemExit, match=r"\[0.125\]"):
-        semveil(*command.split(), "--data", scenes, *QUICK * (command != "jscc"), "--interval-width", 0.125)
+        semveil(
+            *command.split(),
+            "--data",
+            scenes,
+            *QUICK * (command not in ("jscc", "fig7 --scheme deepjscc")),
+            "--interval-width",
+            0.125,
+        )
 
 
 def test_frames_that_were_never_sent_or_had_no_channel_key_show_as_such(scenes, capsys, monkeypatch):

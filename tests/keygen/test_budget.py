@@ -179,3 +179,12 @@ def test_a_fading_that_is_no_field_gets_keys_on_the_cautious_side():
     assert secret_bits(source(eve_antennas=24), rounds=1) == 0
     assert secret_bits(source(speed_mps=2), rounds=8) == secret_bits(source(scatterer_speed_mps=1), rounds=8) == 0
     assert secret_bits(source(speed_mps=2), math.inf, rounds=8) > 0
+
+
+def test_a_follower_in_a_still_world_leaves_the_same_small_capacity_at_any_distance():
+    def capacity(**eve):
+        return Source(make_channel("tdl-c", Radio(speed_mps=2, **eve)), 15).capacity_bits(128, 1) / 128
+
+    near, far = (capacity(eve_distance_wavelengths=distance, eve_motion="behind") for distance in (2, 20))
+    assert near == pytest.approx(far, rel=0.05)
+    assert 0 < near < capacity() / 10

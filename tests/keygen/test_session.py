@@ -28,7 +28,7 @@ def test_the_exchange_gives_the_vector_of_rfc_7748():
 
 def test_the_first_key_follows_from_hkdf_as_rfc_5869_defines_it():
     extracted = hmac.digest(bytes(32), SECRET + CHANNEL_KEY, "sha256")
-    info = b"semveil session 1 device 0 layers exchange+channel\n" + DEVICE.public + SERVER.public
+    info = b"semveil session 1 device 0 layers exchange+channel for ''\n" + DEVICE.public + SERVER.public
     key = hmac.digest(extracted, info + hashlib.sha256(b"offer and answer").digest() + b"\x01", "sha256")
     for step in (b"start", b"frame"):
         key = hmac.digest(key, b"semveil session 1 " + step, "sha256")

@@ -9,7 +9,8 @@ from keygen import MultiBit, Source, Threat, plan_key
 from keygen.agreement import soundings
 from keygen.plan import Plan
 from sim.attacks.listeners.places import ATTACKS, Ambush
-from sim.attacks.listeners.trial import attack_keys, expected_errors, predict
+from sim.attacks.listeners.trial import attack_keys, predict
+from sim.protocol.prediction import expected_errors
 from sim.support.command import run_command
 from sim.sweeps.key_attacks import KeyAttacks
 

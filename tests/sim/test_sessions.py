@@ -58,7 +58,7 @@ def test_a_key_that_takes_too_long_is_not_waited_for():
 
 @pytest.mark.parametrize(("key_wait_s", "tries"), [(2, 3), (0.02, 2)])
 def test_a_fall_back_is_charged_for_its_wasted_probes(monkeypatch, key_wait_s, tries):
-    def unrelated(plan, count, seed):
+    def unrelated(plan, count, seed, further_rounds):
         return torch.randn(2, count, plan.ledger.samples, generator=torch.Generator().manual_seed(0))
 
     monkeypatch.setattr(sim.protocol.agreement, "collect", unrelated)
@@ -91,3 +91,14 @@ def test_eve_needs_every_layer(conditions, keys, handed_over, opened):
     found = handshake(conditions, keys=keys)
     estimate = estimate_key(found.transcript, 40.0, found.exchange_secrets if handed_over else ())
     assert estimate.confirmed.tolist() == (estimate.keys == found.device).all(1).tolist() == [opened] * 12
+
+
+def test_a_follower_gets_a_channel_key_that_was_budgeted_for_a_fixed_eve():
+    radio = Radio(speed_mps=2, eve_distance_wavelengths=2, eve_motion="behind")
+    found = handshake(Conditions("tdl-c", 12, radio=radio), keys="channel", assume_eve="fixed", session_frames=1)
+    assert estimate_key(found.transcript, 32.0).confirmed.sum() >= 11
+
+
+def test_two_schemes_on_one_radio_share_no_key():
+    first, second = (session_handshake(Conditions(), 12, 0, MultiBit(), scheme=name).device for name in "ab")
+    assert len(torch.cat([first, second]).unique(dim=0)) == 24

@@ -74,7 +74,7 @@ def test_no_point_stops_within_a_group():
     """Small pictures come first in each group, and would give a sample of their own kind alone."""
     subjects = [grey(n, side=16 + (n % 5 == 4)) for n in range(600)]
     sweep = DetectionSweep({"oracle": Oracle()}, list(query_scenes(subjects[:300], subjects[300:], CPU)), 300)
-    assert {row["n"] for row in sweep.run(["awgn"], [0], [3], interval_width=0.2)} == {120, 240}  # With the others.
+    assert {row["n"] for row in sweep.run(["awgn"], [0], [3], interval_width=0.2)} == {120}
 
 
 class PsnrOnly(Referee):

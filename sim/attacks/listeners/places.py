@@ -9,6 +9,7 @@ from channels.field.drops import Drops
 from channels.field.pairs import Pair
 from channels.field.ray_field import RayField
 from channels.listening import plane, rays
+from channels.listening.trailing import LONGEST_LAG_ROUNDS, lag_rounds
 from channels.radio import Position, Radio
 from keygen.exposure.rays import Site, aim_of
 from keygen.ledger import DEFAULT_GUARD_WAVELENGTHS
@@ -19,7 +20,6 @@ from keygen.threat import Threat
 ATTACKS = ("follower", "beside_server", "ray_tracer", "ring")
 RING_ANTENNAS = 24
 _RING_NOISE_SHARE = 1e-4
-_LONGEST_LAG_ROUNDS = 512
 _MOST_BESIDE_A_TRACK = 2  # Of the ray tracer's antennas at each end, where space and time are treated together.
 
 
@@ -61,7 +61,12 @@ class Ambush:
     @property
     def lag_rounds(self) -> int:
         """How long after the device the follower passes a place. The server's pilots go on for that long."""
-        return min(math.ceil(self.distance / self._step), _LONGEST_LAG_ROUNDS) if self._step else 0
+        if (lag := lag_rounds(self._radio, [self._follower()])) > LONGEST_LAG_ROUNDS:
+            raise ValueError(
+                f"a follower {self.distance:g} wavelengths behind would pass {lag:,} rounds later, and at most "
+                f"{LONGEST_LAG_ROUNDS:,} are simulated: give a nearer Eve, a higher speed or a longer probe interval"
+            )
+        return lag
 
     def _follower(self) -> Pair:
         if self._step:

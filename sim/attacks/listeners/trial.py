@@ -10,13 +10,12 @@ from channels.probing import Sounding
 from channels.seeds import torch_stream
 from keygen.agreement import soundings
 from keygen.exposure.rays import Site
-from keygen.halves import Agreement, digest, exchange
+from keygen.halves import Agreement, exchange
 from keygen.plan import Plan
 from sim.attacks.listeners.places import ATTACKS, RING_ANTENNAS, Ambush, attack_distance
-from sim.attacks.listeners.prediction import Prediction, predict_rays, predict_taps
+from sim.protocol.prediction import Prediction, decode_offer, predict_rays, predict_taps
 
 _MOST_PATH_GAINS = 2**22  # In one draw for the ring.
-_BEST_RUNS = 0.75  # Her decoder is tuned to this quantile of how well she expects to do.
 
 
 class Tally(NamedTuple):
@@ -47,21 +46,9 @@ def _runs_at_once(plan: Plan, rounds: int) -> int:
     return max(1, _MOST_PATH_GAINS // (RING_ANTENNAS * rounds * paths))
 
 
-def expected_errors(plan: Plan, prediction: Prediction) -> torch.Tensor:
-    """[runs, modes that the plan uses]: the mean squared error that she expects in the server's samples."""
-    return ((prediction.missed + plan.source.noise / plan.pilots) / plan.modes.variance)[:, plan.chosen]
-
-
 def _recovered(plan: Plan, prediction: Prediction, agreement: Agreement) -> int:
     accepted = agreement.server.accepted
-    shares = 1 - expected_errors(plan, prediction)[accepted]
-    parts = shares.split([group.count // 2 for group in plan.groups], 1)
-    correlations = [float(part.mean(1).quantile(_BEST_RUNS).clamp(1e-4, 1 - 1e-6).sqrt()) for part in parts]
-    by_sample = torch.tensor(correlations).repeat_interleave(torch.tensor([group.count for group in plan.groups]))
-    offer = agreement.offer
-    observed = (plan.scaled(prediction.values) / by_sample).to(offer.hints.device)
-    labels = plan.reconciler.recover(observed, offer.hints, offer.syndromes, correlations, offer.confirms)
-    _, guesses = digest(plan.reconciler, labels, offer.diagonals)
+    guesses = decode_offer(plan, prediction, agreement.offer, accepted)
     return int((guesses == agreement.server.bits).all(1)[accepted].sum())
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import torch
@@ -11,16 +10,18 @@ import torch.nn.functional as F
 from channels.backend import complex_gaussian
 from channels.field.pairs import LINK, Pair
 from channels.field.pilot import pilot_response
-from channels.field.taps import separable, tap_correlation
+from channels.field.taps import separable
+from channels.listening.trailing import heard_spectrum
 from channels.probing import Sounding
-from channels.radio import Radio
 from channels.seeds import derive_seed
 from channels.snr import noise_variance
 from keygen.exposure.rays import Site
+from keygen.halves import Offer, digest
 from keygen.plan import Plan
 
 _FURTHER_MODES = 4  # Beyond the last frequency mode that the plan uses, these still help her.
 _DROPS_AT_ONCE = 32
+_BEST_RUNS = 0.75  # Her decoder is tuned to this quantile of how well she expects to do.
 
 
 class Prediction(NamedTuple):
@@ -46,14 +47,6 @@ def _in_time_modes(plan: Plan, heard: torch.Tensor) -> torch.Tensor:
     return heard if shapes is None else shapes.mT @ heard[..., : plan.rounds, :]
 
 
-@lru_cache(maxsize=8)
-def _spectrum(radio: Radio, pairs: tuple[Pair, ...], rounds: int, heard_rounds: int) -> tuple[torch.Tensor, ...]:
-    """The eigenvalues and eigenvectors of what she hears of one tap, and the link's covariance with each of them."""
-    times_s = torch.arange(heard_rounds, dtype=torch.float64) * radio.probe_interval_ms * 1e-3
-    powers, shapes = torch.linalg.eigh(tap_correlation(radio, pairs, pairs, times_s, times_s))
-    return powers.clamp(min=0), shapes, tap_correlation(radio, [LINK], pairs, times_s[:rounds], times_s) @ shapes
-
-
 def _of_one_antenna(plan: Plan, pairs: tuple[Pair, ...], heard: torch.Tensor, noise: float) -> Prediction:
     """[runs, time modes, frequency modes] of one of the server's antennas."""
     source = plan.source
@@ -61,11 +54,11 @@ def _of_one_antenna(plan: Plan, pairs: tuple[Pair, ...], heard: torch.Tensor, no
     signal = source.scattering.powers
     if time_shapes is None or separable(source.radio, pairs):
         signal = time_powers[:, None] * signal
-        powers, shapes, shared = _spectrum(source.radio, pairs, 1, 1)
+        powers, shapes, shared = heard_spectrum(source.radio, pairs, 1, 1)
         gains = shared[0] / (powers + noise / signal[..., None])
         values = torch.einsum("tfe,eatf->atf", (gains @ shapes.T).to(heard.dtype), _in_time_modes(plan, heard))
         return Prediction(values, (signal * (1 - gains @ shared[0])).expand_as(values))
-    powers, shapes, shared = _spectrum(source.radio, pairs, plan.rounds, heard.shape[2])
+    powers, shapes, shared = heard_spectrum(source.radio, pairs, plan.rounds, heard.shape[2])
     shared = time_shapes.real.double().T @ shared
     gains = 1 / (powers[:, None] + noise / signal)
     turned = shapes.T.to(heard.dtype) @ heard.movedim(0, 1).flatten(1, 2)
@@ -117,3 +110,19 @@ def predict_rays(plan: Plan, sounding: Sounding, site: Site, pairs: Sequence[Pai
     values, missed = (part.reshape(sounding.count, -1, modes) for part in (values, missed[:, None].expand_as(values)))
     unused = (0, used.shape[1] - modes)
     return Prediction(F.pad(values, unused).flatten(1), F.pad(missed * time_powers[:, None], unused).flatten(1))
+
+
+def expected_errors(plan: Plan, prediction: Prediction) -> torch.Tensor:
+    """[runs, modes that the plan uses]: the mean squared error that she expects in the server's samples."""
+    return ((prediction.missed + plan.source.noise / plan.pilots) / plan.modes.variance)[:, plan.chosen]
+
+
+def decode_offer(plan: Plan, prediction: Prediction, offer: Offer, accepted: torch.Tensor) -> torch.Tensor:
+    """Her boolean guesses [runs, bits] at the keys. She tunes her decoder to the runs that were `accepted`."""
+    shares = 1 - expected_errors(plan, prediction)[accepted]
+    parts = shares.split([group.count // 2 for group in plan.groups], 1)
+    correlations = [float(part.mean(1).quantile(_BEST_RUNS).clamp(1e-4, 1 - 1e-6).sqrt()) for part in parts]
+    by_sample = torch.tensor(correlations).repeat_interleave(torch.tensor([group.count for group in plan.groups]))
+    observed = (plan.scaled(prediction.values) / by_sample).to(offer.hints.device)
+    labels = plan.reconciler.recover(observed, offer.hints, offer.syndromes, correlations, offer.confirms)
+    return digest(plan.reconciler, labels, offer.diagonals)[1]
