@@ -33,10 +33,11 @@ def test_the_examples_in_docstrings(module):
 
 @pytest.mark.parametrize("page", BLOCKS)
 def test_the_python_blocks_of_a_page(page, tmp_path, monkeypatch):
-    """A quick captioner and small pictures stand in for the defaults. A block for a cluster is only compiled."""
+    """A quick captioner, small pictures and few trials stand in for the defaults. A cluster's block is only compiled."""
     monkeypatch.chdir(tmp_path)
     if any("photos" in block for block in BLOCKS[page]):
         from sim import Study
+        from sim.sweeps.leakage import audit
 
         semveil("render", "--identities", 2, "--views", 2, "--size", 32, "--out", "photos")
         for name, view in (("left", "view0"), ("right", "view1")):
@@ -46,7 +47,9 @@ def test_the_python_blocks_of_a_page(page, tmp_path, monkeypatch):
         monkeypatch.setattr("sim.blocks.replaceable.Blocks.origin", lambda *arguments: None)
         monkeypatch.setattr(Study, "open", partial(Study.open, size=32))
         monkeypatch.setattr("sim.schemes.paper.finetuning._STEPS_PER_IDENTITY", 1)
-        monkeypatch.setattr("sim.sweeps.leakage._CONTROL_TRIALS", 1)
+        monkeypatch.setattr("sim.attacks.games._ROUND_PIXELS", 1)
+        monkeypatch.setattr("sim.attacks.games._PRACTICE_FRAMES", 3)
+        monkeypatch.setattr("sim.study.audit", lambda games, trials, *rest: audit(games, 1, *rest))
     names = {}
     for block in BLOCKS[page]:
         code = compile(block, page, "exec")
