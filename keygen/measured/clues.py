@@ -15,6 +15,7 @@ from keygen.measured.predictors import linear
 from keygen.measured.predictors.alignment import Alignment, align
 from keygen.measured.predictors.analogy import by_analogy, delayed, rescaled, strongest_lags
 from keygen.measured.predictors.scales import scales
+from keygen.measured.predictors.siblings import from_hints, from_stronger_modes
 
 FOLDS = 4
 LONGEST_GAP = 32
@@ -45,6 +46,14 @@ class Spots:
     def placed(self, forecast: np.ndarray) -> np.ndarray:
         """A forecast [samples] of the levels, as a clue."""
         return np.nan_to_num((forecast - self.centre) / self.scale).clip(-1e3, 1e3)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """A `clue` [samples], and the `truth` [samples] at which it aims. No predictor sees a sample's own truth."""
+
+    clue: np.ndarray
+    truth: np.ndarray
 
 
 def _mixed(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -116,6 +125,28 @@ class Clues:
             alone[:, [mode]] = linear.predict(server.levels[:, [mode]], _MODE_TAPS).forecast
         yield spots.placed(spots.of(alone)) * (spots.gap == 1)
         yield spots.mode
+
+    def _as_surprise(self, forecast: np.ndarray, spots: Spots) -> np.ndarray:
+        """The surprise [samples] that the server would have if its levels were as forecast."""
+        server = self.series.server
+        surprise = forecast - spots.of(self.series.expected)
+        for mode in np.unique(spots.mode):
+            errors = np.sort(server.levels[:, mode] - self.series.expected[:, mode])
+            here = spots.mode == mode
+            surprise[here] = np.interp(surprise[here], errors, np.sort(server.surprise[:, mode]))
+        return surprise
+
+    def same_probe(self, hints: np.ndarray, spots: Spots) -> Iterator[Forecast]:
+        """For CSI: forecasts from all the `hints` [probes, any] of a probe, and from its stronger modes."""
+        server = self.series.server
+        surprise = spots.of(server.surprise)
+        yield Forecast(from_hints(hints, server.surprise, spots.probe, spots.mode), surprise)
+        for forecast in (
+            from_hints(hints, server.levels, spots.probe, spots.mode),
+            from_stronger_modes(server.levels, spots.probe, spots.mode),
+        ):
+            yield Forecast(spots.placed(forecast), spots.placed(spots.of(server.levels)))
+            yield Forecast(self._as_surprise(forecast, spots), surprise)
 
     def own(self, spots: Spots) -> Iterator[np.ndarray]:
         """Clues [samples] from the server's other readings, which is generous to Eve."""

@@ -1,8 +1,9 @@
 """Min-entropy without a model: how often the best of several predictors guesses a bit that it was not fitted on."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
-from keygen.measured.clues import FOLDS, Clues, Spots
+from keygen.measured.clues import FOLDS, Clues, Forecast, Spots
 
 FEWEST_BITS = 96
 _CONFIDENCE = 0.99
@@ -55,14 +56,34 @@ def _hits(clues: np.ndarray, bits: np.ndarray) -> int:
     return int(max(*(guesses == bits).sum(1), bits.sum(), (~bits).sum()))
 
 
-def _bits_per_sample(clues: list[np.ndarray], labels: np.ndarray, widths: np.ndarray) -> float:
+def _bits_at_forecasts(
+    forecasts: list[Forecast], kinds: pd.DataFrame, here: np.ndarray, upper: np.ndarray
+) -> Iterator[np.ndarray]:
+    """The next bit, as 1 or -1, of another sample of its kind and upper bits whose truth is nearest to each forecast.
+
+    This applies the quantizer to a forecast, which trees learn poorly for labels of several bits.
+    """
+    samples = kinds[here].assign(above=upper >> 1).reset_index(drop=True)
+    for forecast in forecasts:
+        asked = samples.assign(value=forecast.clue[here]).sort_values("value")
+        others = samples.assign(value=forecast.truth[here], half=1 - samples["half"], bit=2 * (upper & 1) - 1)
+        found = pd.merge_asof(asked, others.sort_values("value"), on="value", by=list(samples), direction="nearest")
+        yield found["bit"].fillna(0).to_numpy()[asked.index.argsort()]
+
+
+def _bits_per_sample(
+    clues: list[np.ndarray],
+    labels: np.ndarray,
+    widths: np.ndarray,
+    for_bit: Callable[[np.ndarray, np.ndarray], Iterator[np.ndarray]],
+) -> float:
     """Each bit of the labels is guessed in turn, from the highest, with those above it known."""
     total = 0.0
     for place in range(widths.max()):
         here = widths > place
         if here.sum() >= FEWEST_BITS:
             upper = labels[here] >> (widths[here] - place - 1)
-            known = np.stack([*(clue[here] for clue in clues), upper >> 1, widths[here]], 1)
+            known = np.stack([*(clue[here] for clue in clues), *for_bit(here, upper), upper >> 1, widths[here]], 1)
             total += here.mean() * guessing_bits(_hits(known, upper & 1 == 1), int(here.sum()))
     return total
 
@@ -86,11 +107,17 @@ def _rates(clues: Clues, quantized: Quantized, among: np.ndarray) -> tuple[float
     spots = Spots(at[0], at[1], quantized.gaps[at], quantized.centre[at], quantized.scale[at])
     known = [*(spots.of(quantized.hints, lag) for lag in range(-2, 3)), *clues.own(spots)]
     known += _earlier_bits(quantized, spots)
-    alone = _bits_per_sample(known, quantized.labels[at], quantized.widths[at])
+    used = quantized.widths.any(0)
+    forecasts = list(clues.same_probe(quantized.hints[:, used], spots)) if used[1:].any() else []
+    known += [forecast.clue for forecast in forecasts]
+    widths = quantized.widths[at]
+    kinds = pd.DataFrame({"mode": spots.mode, "hint": quantized.hints[at], "width": widths, "half": spots.probe % 2})
+    for_bit = partial(_bits_at_forecasts, forecasts if widths.max() > 1 else [], kinds)
+    alone = _bits_per_sample(known, quantized.labels[at], widths, for_bit)
     if not (clues.series.eves and alone):
         return alone, alone
     known += clues.eves(spots)
-    return alone, min(alone, _bits_per_sample(known, quantized.labels[at], quantized.widths[at]))
+    return alone, min(alone, _bits_per_sample(known, quantized.labels[at], widths, for_bit))
 
 
 def min_entropies(clues: Clues, quantized: Quantized) -> tuple[float, float]:

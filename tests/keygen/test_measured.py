@@ -6,7 +6,9 @@ from scipy.signal import lfilter
 
 from keygen.measured import guessability
 from keygen.measured.agreement import agree_on_trace
+from keygen.measured.clues import Clues
 from keygen.measured.innovations import Innovations, Trace
+from keygen.measured.methods import trace_key
 from keygen.measured.predictors import analogy, linear
 from keygen.measured.predictors.alignment import align
 from keygen.measured.repetition import repetitions
@@ -162,3 +164,21 @@ def test_the_stand_in_for_a_better_filter_knows_its_share_of_the_error_and_no_mo
     forecast = linear.improved(values, np.zeros_like(values), 0.3)
     assert (values - forecast).var() == pytest.approx(0.7, abs=0.02)
     assert np.corrcoef(values.T, forecast.T)[0, 1] ** 2 == pytest.approx(0.3, abs=0.02)
+
+
+def csi(shapes):
+    return Trace(*(shapes + 0.02 * noise(seed, *shapes.shape) for seed in (1, 2)))
+
+
+def test_hints_of_a_probes_other_modes_give_away_a_channel_of_one_hidden_number():
+    phases = np.random.default_rng(0).uniform(0, 2 * math.pi, (400, 1))
+    carriers = np.arange(16)
+    shapes = 30 * np.abs(1 + 0.8 * np.exp(1j * (phases + 0.35 * carriers)) + 0.5 * np.exp(0.9j * carriers))
+    assert agree_on_trace(csi(shapes)).secret_bits == 0
+
+
+@pytest.mark.parametrize("method", ["default", "cqa"])
+def test_a_probe_that_has_one_of_four_shapes_holds_at_most_two_bits(method):
+    shapes = 10 * np.abs(np.fft.fft(noise(0, 4, 8, 2) @ [1, 1j], 30))
+    trace = csi(shapes[np.random.default_rng(0).integers(4, size=500)])
+    assert len(trace_key(Clues(Innovations(trace)), method).key) < 2 * 500
