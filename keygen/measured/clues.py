@@ -95,7 +95,7 @@ class Clues:
     @cached_property
     def aligned_eves(self) -> list[Alignment]:
         """Those of Eve's readings that can be brought into step with the server's."""
-        return [found for eve in self.series.eves if (found := align(self.series, eve))]
+        return [found for eve in (*self.series.eves, *self.series.eve_logs) if (found := align(self.series, eve))]
 
     def _from_before_gap(self, prediction: linear.Prediction, spots: Spots) -> np.ndarray:
         """A forecast of one step, less what it learned from the hidden readings."""

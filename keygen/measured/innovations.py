@@ -18,15 +18,17 @@ _MOST_VIEWS = 8
 class Trace:
     """Each party's readings: RSSI [probes], or CSI [probes, subcarriers].
 
-    Eve's may have one more axis, last, if she has several readings of each probe.
+    Eve's may have one more axis, last, if she has several readings of each probe. `eve_logs` holds all her
+    readings in her own order, each [any number, ...], where she has more than belong to these probes.
     """
 
     device: np.ndarray
     server: np.ndarray
     eve: np.ndarray | None = None
+    eve_logs: tuple[np.ndarray, ...] = ()
 
     def __post_init__(self) -> None:
-        parties = {name: values for name, values in vars(self).items() if values is not None}
+        parties = {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
         if self.server.ndim not in (1, 2) or any(
             values.shape != self.server.shape for values in (self.device, *self.eve_views)
         ):
@@ -36,7 +38,9 @@ class Trace:
             raise ValueError(f"Eve may have {_MOST_VIEWS} readings of each probe, not {len(self.eve_views)}")
         if len(self.server) < FEWEST_PROBES:
             raise ValueError(f"a trace needs at least {FEWEST_PROBES} complete probes, not {len(self.server)}")
-        if not all(np.isfinite(values).all() for values in parties.values()):
+        if any(log.shape[1:] != self.server.shape[1:] or len(log) < FEWEST_PROBES for log in self.eve_logs):
+            raise ValueError(f"each of Eve's logs needs the server's subcarriers, and at least {FEWEST_PROBES} rows")
+        if not all(np.isfinite(values).all() for values in (*parties.values(), *self.eve_logs)):
             raise ValueError("a trace's readings must be finite")
 
     @property
@@ -91,6 +95,7 @@ class Innovations:
         self.device = self._view(trace.device)
         self.server = self._view(trace.server)
         self.eves = [self._view(readings) for readings in trace.eve_views]
+        self.eve_logs = [self._view(readings) for readings in trace.eve_logs]
         self.expected = self.server.levels - self._errors(levels)
         self.replayed, tied = (marks[self.memory :] for marks in repetitions(columns))
         self.fresh = ~(self.replayed | tied)

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+import scipy.signal
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from keygen.measured.agreement import agree_on_trace
 from sim.data.traces import read_logs
 
 RNG = np.random.default_rng(0)
@@ -181,3 +183,16 @@ def test_a_doubt_names_the_flag_that_settles_it(names, options, message):
     np.save("other.npy", EVE)
     with pytest.raises(ValueError, match=message):
         read(names, **options)
+
+
+@pytest.mark.parametrize(("pace", "rows_before"), [(0.6, 0), (1, 6000), (0.8, 6000)])
+def test_eves_rows_beyond_the_servers_count_against_the_key(pace, rows_before):
+    generator = np.random.default_rng(1)
+    track = scipy.signal.resample(generator.normal(-60, 6, 1000), 10_000)
+    ends = (track[::10] + generator.normal(0, 0.3, (2, 1000))).round()
+    walked = track[np.arange(0, 9999, 10 * pace).round().astype(int)]
+    np.savez("link.npz", device=ends[0], server=ends[1])
+    np.save("eve.npy", np.r_[generator.normal(-60, 6, rows_before), walked].round())
+    outcome = agree_on_trace(read("link.npz eve.npy").trace)
+    assert outcome.ledger.entropy_bits > 700
+    assert outcome.secret_bits == 0

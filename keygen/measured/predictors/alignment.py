@@ -13,6 +13,7 @@ from keygen.measured.predictors.tracking import REACH_PROBES, follow
 _EXCERPT_PROBES = 8192
 _MOST_EXCERPTS = 3
 _SEARCH_PROBES = 4096  # How far before and after an excerpt its match is looked for.
+_WHOLE_SEARCH_ROWS = 4 * _EXCERPT_PROBES  # A log of Eve's own of up to this length is searched from end to end.
 _GUIDING_MODES = 3
 _STANDARD_ERRORS = 5.0
 
@@ -29,11 +30,11 @@ class Alignment:
     best_excerpt: np.ndarray | None
 
 
-def _in_step(series: Innovations, other: View, rows: slice, lag: int) -> tuple[float, View] | None:
+def _in_step(series: Innovations, other: View, rows: slice, lag: int, reach: int) -> tuple[float, View] | None:
     """The best match for the server's `rows`, with its correlation, if that is more than chance gives."""
     own = other is series.server
-    first = max(0, rows.start - lag - _SEARCH_PROBES)
-    last = rows.stop if own else max(0, rows.stop - lag + _SEARCH_PROBES)
+    first = max(0, rows.start - lag - reach)
+    last = rows.stop if own else max(0, rows.stop - lag + reach)
     levels = series.server.levels[rows, :_GUIDING_MODES]
     theirs = rescaled(other.levels, series.server.levels)[first:last]
     if len(theirs) < 2:
@@ -51,6 +52,11 @@ def _in_step(series: Innovations, other: View, rows: slice, lag: int) -> tuple[f
     return max((match for match in matches if match[0] > chance), key=lambda match: match[0], default=None)
 
 
+def _apart(lags: list[int]) -> list[int]:
+    """Less those that the search about an earlier one covers."""
+    return [lag for at, lag in enumerate(lags) if all(abs(lag - other) > _SEARCH_PROBES / 2 for other in lags[:at])]
+
+
 def align(series: Innovations, other: View) -> Alignment | None:
     """`other` in step with the server, at any pace from a half to double and any drifting lag; None if none fits."""
     count = len(series.fresh)
@@ -59,12 +65,17 @@ def align(series: Innovations, other: View) -> Alignment | None:
     lags = [0]
     if other is not series.server:
         strongest = strongest_lags(series.server.surprise[:, :_GUIDING_MODES], other.surprise[:, :_GUIDING_MODES])[0]
-        lags += [strongest] if abs(strongest) > _SEARCH_PROBES / 2 else []
-    whole = View(np.zeros_like(other.levels), np.zeros_like(other.levels))
+        lags.append(strongest)
+    stretch = len(other.levels) / count
+    is_searched_whole = stretch != 1 and len(other.levels) <= _WHOLE_SEARCH_ROWS
+    reach = max(count, len(other.levels)) if is_searched_whole else _SEARCH_PROBES
+    whole = View(np.zeros_like(series.server.levels), np.zeros_like(series.server.levels))
     scores = np.zeros(count)
     for start in np.linspace(0, count - length, excerpts).astype(int):
         rows = slice(start, start + length)
-        found = [match for lag in lags if (match := _in_step(series, other, rows, lag))]
+        in_proportion = round((start + length / 2) * (1 - stretch))  # The lag if both logs span the same track.
+        tried = lags[-1:] if is_searched_whole else _apart([*lags, in_proportion])
+        found = [match for lag in tried if (match := _in_step(series, other, rows, lag, reach))]
         if found:
             scores[rows], view = max(found, key=lambda match: match[0])
             whole.levels[rows] = view.levels

@@ -17,7 +17,7 @@ def delayed(values: np.ndarray, lag: int) -> np.ndarray:
 def strongest_lags(target: np.ndarray, other: np.ndarray, past_only: bool = False) -> list[int]:
     """The three delays of `other` [probes, modes] that correlate best with `target`, best first."""
     strength = np.square(fftconvolve(target, other[::-1], axes=0)).sum(1)
-    lags = np.arange(1 - len(target), len(target))
+    lags = np.arange(1 - len(other), len(target))
     weakness = -strength * (lags > 0 if past_only else 1)
     best = np.argpartition(weakness, 3)[:3]
     return lags[best[weakness[best].argsort()]].tolist()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keygen.measured.innovations import Trace
+from keygen.measured.innovations import FEWEST_PROBES, Trace
 from sim.data.traces.choices import Layout
 from sim.data.traces.layouts import arrange
 from sim.data.traces.limits import MAX_READINGS
@@ -100,17 +100,26 @@ def _joined(parties: list[Party], pairings: list[Pairing], lag: int) -> list[np.
     return arrays
 
 
-def _complete(arrays: list[np.ndarray], is_rssi: bool) -> Trace:
-    """The probes that all parties have. A subcarrier that is never measured, such as the one at DC, costs none."""
+def _complete(arrays: list[np.ndarray], eves_rows: list[np.ndarray], is_rssi: bool) -> Trace:
+    """The probes that all parties have. A subcarrier that is never measured, such as the one at DC, costs none.
+
+    `eves_rows` are Eve's readings before pairing. She keeps them all, since she may cover the track at another time.
+    """
+    logs = [values.reshape(len(values), arrays[1].shape[1], -1) for values in eves_rows]
     measured = np.all([np.isfinite(values).any(0).all(1) for values in arrays], axis=0)
-    arrays = [values[:, measured] for values in arrays] if measured.any() else arrays
+    if measured.any():
+        arrays = [values[:, measured] for values in arrays]
+        logs = [values[:, measured] for values in logs]
     complete = np.all([np.isfinite(values).all((1, 2)) for values in arrays], axis=0)
     arrays = [values[complete] for values in arrays]
     varying = np.any([(values != values[:1]).any((0, 2)) for values in arrays[:2]], axis=0)
     columns = 0 if is_rssi else varying if varying.sum() > 1 else slice(None)
     device, server, *eves = (values[:, columns] for values in arrays)
     eve = np.concatenate(eves, -1) if eves else None
-    return Trace(device[..., 0], server[..., 0], eve[..., 0] if eve is not None and eve.shape[-1] == 1 else eve)
+    eve = eve[..., 0] if eve is not None and eve.shape[-1] == 1 else eve
+    heard = (view[np.isfinite(view).all(1)][:, columns] for values in logs for view in np.moveaxis(values, -1, 0))
+    longer = tuple(view for view in heard if len(view) >= len(server) + FEWEST_PROBES)
+    return Trace(device[..., 0], server[..., 0], eve, longer)
 
 
 def read_logs(
@@ -131,7 +140,8 @@ def read_logs(
     parties = [_without_lost(Party(*pair), arrays[0].ndim == 1, notes) for pair in zip(sources, arrays, strict=True)]
     pairings = _pairings(parties, paths, align, notes)
     unpaired = len(arrays[0]) - int((pairings[0].rows >= 0).sum())
-    trace = _complete(_joined(parties, pairings, lag), is_rssi=arrays[0].ndim == 1)
+    eves_rows = [party.readings for party in parties[2:]]
+    trace = _complete(_joined(parties, pairings, lag), eves_rows, is_rssi=arrays[0].ndim == 1)
     return Reading(trace, len(arrays[1]) - len(trace.server) + unpaired, notes)
 
 
