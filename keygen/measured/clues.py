@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 
 from keygen.measured.innovations import Innovations
 from keygen.measured.predictors import linear
 from keygen.measured.predictors.alignment import Alignment, align
 from keygen.measured.predictors.analogy import by_analogy, delayed, rescaled, strongest_lags
+from keygen.measured.predictors.parity import by_parity
 from keygen.measured.predictors.scales import scales
 from keygen.measured.predictors.siblings import from_hints, from_stronger_modes
 
@@ -21,6 +22,7 @@ FOLDS = 4
 LONGEST_GAP = 32
 _MODE_TAPS = 64
 _MIXED_MODES = 32
+_SWITCHED_MODES = 3
 _LIKENESS = 0.5  # A correlation that chance does not give over the following number of probes.
 _LIKENESS_PROBES = 128
 
@@ -97,6 +99,15 @@ class Clues:
         """Those of Eve's readings that can be brought into step with the server's."""
         return [found for eve in (*self.series.eves, *self.series.eve_logs) if (found := align(self.series, eve))]
 
+    @cached_property
+    def _switched_levels(self) -> np.ndarray | None:
+        """A forecast [probes, modes], if a shift register switches one of the strongest modes between two levels."""
+        levels = self.series.server.levels
+        sides = np.stack([by_parity(mode) for mode in levels.T[:_SWITCHED_MODES]], 1)
+        if not sides.any():
+            return None
+        return LinearRegression().fit(sides, levels).predict(sides)
+
     def _from_before_gap(self, prediction: linear.Prediction, spots: Spots) -> np.ndarray:
         """A forecast of one step, less what it learned from the hidden readings."""
         errors = self.series.server.levels - prediction.forecast
@@ -158,6 +169,9 @@ class Clues:
             yield spots.of(server.surprise, lag) * (lag >= spots.gap)
             yield spots.placed(spots.of(server.levels, lag)) * (lag >= spots.gap)
         yield self._analogies(server.levels, spots)
+        if self._switched_levels is not None:
+            yield spots.placed(spots.of(self._switched_levels))
+            yield self._as_surprise(spots.of(self._switched_levels), spots)
         step = spots.centre - spots.of(server.levels, spots.gap)
         yield step / spots.scale
         yield step % 1  # Readings in whole decibels leave the surprise on a lattice, which this places.

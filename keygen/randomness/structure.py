@@ -63,8 +63,8 @@ def universal(bits: np.ndarray) -> list[float]:
     return [erfc(abs(np.log2(distances).mean() - mean) / (factor * math.sqrt(2 * variance / len(distances))))]
 
 
-def _shortest_register(bits: list[bool]) -> int:
-    """By Berlekamp and Massey's steps, with polynomials held as integers."""
+def shortest_register(bits: list[bool]) -> tuple[int, int]:
+    """Its length and taps, by Berlekamp and Massey's steps. Bit k of the taps stands for the lag k."""
     taps = earlier = 1
     length = recent = 0
     for step, bit in enumerate(bits):
@@ -76,12 +76,12 @@ def _shortest_register(bits: list[bool]) -> int:
                 length = step + 1 - length
                 earlier = taps
             taps = corrected
-    return length
+    return length, taps
 
 
 def linear_complexity(bits: np.ndarray) -> list[float]:
     """Section 2.10."""
-    lengths = np.array([_shortest_register(row) for row in blocks(bits, _COMPLEXITY_BLOCK).tolist()])
+    lengths = np.array([shortest_register(row)[0] for row in blocks(bits, _COMPLEXITY_BLOCK).tolist()])
     return [fit(lengths - _COMPLEXITY_BLOCK // 2 + 3, _COMPLEXITY_SHARES)]
 
 

@@ -11,6 +11,7 @@ from keygen.measured.innovations import Innovations, Trace
 from keygen.measured.methods import trace_key
 from keygen.measured.predictors import analogy, linear
 from keygen.measured.predictors.alignment import align
+from keygen.measured.predictors.parity import by_parity
 from keygen.measured.repetition import repetitions
 
 PROBES = 1500
@@ -182,3 +183,14 @@ def test_a_probe_that_has_one_of_four_shapes_holds_at_most_two_bits(method):
     shapes = 10 * np.abs(np.fft.fft(noise(0, 4, 8, 2) @ [1, 1j], 30))
     trace = csi(shapes[np.random.default_rng(0).integers(4, size=500)])
     assert len(trace_key(Clues(Innovations(trace)), method).key) < 2 * 500
+
+
+@pytest.mark.parametrize(("lags", "method"), [((14, 15), "asbg"), ((11, 13, 14, 16), "level-crossing")])
+def test_a_level_that_a_shift_register_switches_is_no_entropy(lags, method):
+    sides = [1, 0] * 8
+    for _ in TIME:
+        sides.append(sum(sides[-lag] for lag in lags) % 2)
+    switched = rssi(12.0 * np.array(sides[16:]), error=0.3)
+    assert len(trace_key(Clues(Innovations(switched)), method).key) == 0
+    assert (by_parity(switched.server) == 2 * np.array(sides[16:]) - 1)[16:].all()
+    assert not by_parity(FADING).any()
