@@ -1,7 +1,7 @@
 """Which array of which file is whose."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +11,8 @@ from sim.data.traces.cells import column_key
 from sim.data.traces.files import open_log
 from sim.data.traces.keys import is_date_vector, is_key, runs_on
 from sim.data.traces.log import UNNAMED, Log, leaf
+from sim.data.traces.names import USUAL_NAMES, eves_readings, is_eves_file, names_eve, names_party
 
-_USUAL_NAMES = (("device", "server"), ("alice", "bob"))
-_EVE = re.compile(r"(.*_)?eve(_.*|\d+)?")
 _READINGS = (re.compile(r"(.*_)?csi(_.*)?"), re.compile(r".*rssi?(_.*)?"))
 _FEW_COLUMNS = 4  # A matrix with no more columns than this holds parties and clocks, not subcarriers.
 
@@ -84,31 +83,34 @@ def _only(log: Log, struct: str = "") -> Source:
 
 
 def _by_usual_names(log: Log) -> list[Source]:
-    for names in _USUAL_NAMES:
+    for names in USUAL_NAMES:
         found = [source for name in names if (source := _named(log, name))]
         if len(found) == 2:
             return found
+        device, server = ([name for name in log.arrays if names_party(name, party)] for party in names)
+        if len(device) == len(server) == 1:
+            return [Source(log, device[0]), Source(log, server[0])]
     return []
 
 
 def _eves_beside(log: Log, taken: Sequence[Source]) -> list[Source]:
     """An Eve who is in the file is never overlooked because the other two have names of their own."""
-    names = [name for name in log.arrays if _EVE.fullmatch(leaf(name)) and not is_key(name) and name not in log.members]
-    found = [Source(log, name) for name in names if leaf(name) == "eve" or name not in log.texts]
+    found = [Source(log, name) for name in eves_readings(log)]
     found = found or [source for source in [_named(log, "eve")] if source]
     return [source for source in found if source.name not in {other.name for other in taken if other.log is log}]
 
 
 def _both_ends(log: Log, columns: Sequence[str]) -> list[Source]:
-    """Device, server and any Eve, from one file."""
+    """Device, server and any Eve, from one file. Columns with other names may be one party's RSSI and SNR."""
     found = [_required(log, name) for name in columns] or _by_usual_names(log)
     if found:
         return found if len(found) > 2 else found + _eves_beside(log, found)
     eves = _eves_beside(log, [])
     names = _likeliest(log)
-    names = [name for name in (names if len(names) > 1 else _candidates(log)) if not _EVE.fullmatch(leaf(name))]
-    one_matrix = len({name.rpartition(":")[0] for name in names}) == 1 and ":" in names[0]
-    if (len(names) == 2 and not {"device", "server"} & set(map(leaf, names))) or (one_matrix and len(names) == 3):
+    names = [name for name in (names if len(names) > 1 else _candidates(log)) if not names_eve(name)]
+    matrices = {name.rpartition(":")[0] for name in names}
+    is_unnamed = all(leaf(matrix) == UNNAMED for matrix in matrices) or not log.is_text
+    if len(matrices) == 1 and ":" in names[0] and is_unnamed and len(names) in (2, 3):
         return [Source(log, name) for name in names] + eves
     raise ValueError(
         f"{log.path} holds {log.listing}, and which is whose is in doubt: give --columns DEVICE SERVER [EVE], with "
@@ -125,7 +127,7 @@ def _second_is_eves(first: Log, second: Log, columns: Sequence[str]) -> bool:
         return column_key(columns[0]) != column_key(columns[1]) and _named(first, columns[1]) is not None
     if len(columns) == 1 or len(set(map(column_key, columns))) < len(columns):
         return False
-    return bool(_EVE.fullmatch(column_key(second.path.stem)) or (not columns and _by_usual_names(first)))
+    return is_eves_file(second.path) or bool(not columns and _by_usual_names(first))
 
 
 def find_parties(paths: Sequence[Path], columns: Sequence[str]) -> list[Source]:
@@ -136,7 +138,7 @@ def find_parties(paths: Sequence[Path], columns: Sequence[str]) -> list[Source]:
     if len(paths) == 1:
         if len(columns) == 1 or len(set(map(column_key, columns))) < len(columns):
             raise ValueError("with one file, --columns takes two or more different names: DEVICE SERVER [EVE]")
-        return _both_ends(open_log(paths[0], columns[:2] or _USUAL_NAMES[0]), columns)
+        return _both_ends(open_log(paths[0], columns[:2] or USUAL_NAMES[0]), columns)
     names = list(columns) * len(paths) if len(columns) == 1 else list(columns)
     opened = {path: open_log(path, names[index : index + 1]) for index, path in enumerate(paths)}
     logs = [opened[path] for path in paths]
@@ -145,10 +147,26 @@ def find_parties(paths: Sequence[Path], columns: Sequence[str]) -> list[Source]:
     if names:
         ends = [_required(log, name) for log, name in zip(logs[:2], names, strict=False)]
     else:
-        ends = [_named(log, name) or _only(log) for log, name in zip(logs, _USUAL_NAMES[0], strict=False)]
+        ends = [_named(log, name) or _only(log) for log, name in zip(logs, USUAL_NAMES[0], strict=False)]
     if ends[0].log is ends[1].log and ends[0].name == ends[1].name:
         raise ValueError(f"device and server are both {ends[0]}")
+    for role, path, other in zip(USUAL_NAMES[0], paths, paths[1::-1], strict=False):
+        if is_eves_file(path) and not is_eves_file(other):
+            raise ValueError(f"{path} is named as Eve's but stands as the {role}'s: the order is device, server, Eve")
     eves = [_required(logs[min(index, len(logs) - 1)], name) for index, name in enumerate(names) if index > 1]
     eves += [source for log in logs[max(2, len(names)) :] for source in _eves_own(log)]
     beside = {id(log): log for log in logs[:2]}.values()
     return ends + (eves or [source for log in beside for source in _eves_beside(log, ends)])
+
+
+def unused_notes(sources: Sequence[Source]) -> Iterator[str]:
+    """For each file, the arrays and columns of numbers that are nobody's, since one may be Eve's."""
+    for log in {id(source.log): source.log for source in sources}.values():
+        taken = {source.name for source in sources if source.log is log}
+        matrices = {name.rpartition(":")[0] for name in taken - set(log.arrays)}
+        passed_over = {*taken, *matrices, *log.texts, *log.members}
+        names = [name for name in log.arrays if name not in passed_over and not is_key(name)]
+        names += [name for matrix in sorted(matrices) for name in _candidates(log, matrix) if name not in taken]
+        if names := list(dict.fromkeys(names)):
+            listing = ", ".join(name[:30] for name in names[:12]) + (" and more" if len(names) > 12 else "")
+            yield f"Not used in {log.path.name}: {listing}. If one holds Eve's readings, name it with --columns."

@@ -11,7 +11,7 @@ from sim.data.traces.choices import Layout
 from sim.data.traces.layouts import arrange
 from sim.data.traces.limits import MAX_READINGS
 from sim.data.traces.pairing import Pairing, Party, as_told, by_row, unasked
-from sim.data.traces.parties import Source, find_parties
+from sim.data.traces.parties import Source, find_parties, unused_notes
 
 _LOST_MARKS = (0, 127, 255, -127, -128, -999, -9999)
 _LOST_GAP_DB = 10  # A mark stands for a lost packet if no other reading comes this close to it.
@@ -132,6 +132,7 @@ def read_logs(
     """
     sources = find_parties(paths, columns)
     notes = list(dict.fromkeys(note for source in sources for note in source.log.notes))
+    notes += unused_notes(sources)
     roles = ("Device", "server", *["Eve"] * len(sources))
     notes.append("; ".join(f"{role}: {source}" for role, source in zip(roles, sources, strict=False)) + ".")
     raw = [_readings(source, 1 if index < 2 else 2) for index, source in enumerate(sources)]
