@@ -38,6 +38,7 @@ def test_one_partys_columns_are_not_two_parties(names):
     [
         {"eve_pos": [1.0, 2.0, 3.0]},
         {"eve_distance": 2.0},
+        {"eve_calibration": RNG.random(50)},
         {"eve_x": RNG.random(900)},
         {"eve_channel": np.full(900, 11)},
         {"eve_mark": np.where(ROWS % 10, np.nan, ROWS % 7)},
@@ -71,3 +72,30 @@ def test_eves_file_is_not_taken_as_an_end():
     for paths in ([alice, eve, bob], [eve, alice, bob], [alice, eve]):
         with pytest.raises(ValueError, match="named as Eve's"):
             read_logs(paths, ["rssi"])
+
+
+@pytest.mark.parametrize("decoy", ["node_id", "idx"])
+def test_eve_is_not_paired_by_a_constant_or_a_row_number(decoy):
+    heard = ROWS[ROWS % 17 > 0]
+    decoys = {"node_id": (1, 1), "idx": (ROWS, heard.searchsorted(ROWS))}[decoy]
+    paths = [table(f"{name}.csv", **{decoy: decoys[0]}, seq=ROWS, rssi=x) for name, x in (("a", DEVICE), ("b", SERVER))]
+    assert_holds(read_logs([*paths, table("e.csv", heard, **{decoy: decoys[1]}, seq=ROWS, rssi=EVE)]), heard)
+
+
+@pytest.mark.parametrize("late", ["a", "b", "e"])
+@pytest.mark.parametrize("align", [(), ("seq",)])
+def test_a_log_that_starts_a_wrap_later_is_paired(late, align):
+    logs = {"a": DEVICE, "b": SERVER, "e": EVE}
+    paths = [table(f"{name}.csv", ROWS[300 * (name == late) :], seq=ROWS % 256, rssi=logs[name]) for name in logs]
+    assert_holds(read_logs(paths, align=align), ROWS[300:])
+
+
+def test_a_wrap_that_nothing_settles_is_named():
+    paths = [table("a.csv", seq=ROWS % 256, rssi=DEVICE), table("b.csv", seq=ROWS % 256, rssi=SERVER[::-1])]
+    assert "wraps at 256" in read_logs(paths).notes[-1]
+
+
+@pytest.mark.parametrize("name", ["t.log", "t.dat"])
+def test_utf16_text_reads_under_any_suffix(name):
+    pd.DataFrame({"device": DEVICE, "server": SERVER, "eve": EVE}).to_csv(name, index=False, encoding="utf-16")
+    assert_holds(read_logs([Path(name)]))

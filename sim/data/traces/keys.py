@@ -59,6 +59,17 @@ def _unwrapped(values: np.ndarray, period: float) -> np.ndarray:
     return values + period * falls.cumsum()
 
 
+def _period(counter: np.ndarray) -> float:
+    return float(2 ** np.ceil(np.log2(np.nanmax(counter) + 1)))
+
+
+def wrap_period(log: Log, name: str) -> float:
+    """After how many steps a packet number starts again from zero, or 0 if it never does in this log."""
+    if name in log.texts or (values := log.read(name)).ndim > 1:
+        return 0.0
+    return _period(values.astype(np.float64)) if np.nanmax(read_key(log, name)) > np.nanmax(values) else 0.0
+
+
 def read_key(log: Log, name: str) -> np.ndarray:
     """[probes]: a packet number or a time, which runs on where it started again from zero. NaN stands for none."""
     if name in log.texts:
@@ -70,7 +81,7 @@ def read_key(log: Log, name: str) -> np.ndarray:
     else:
         key = values.astype(np.float64)
         if np.nanmax(key, initial=0) >= 100:
-            key = _unwrapped(key, 2 ** np.ceil(np.log2(np.nanmax(key) + 1)))
+            key = _unwrapped(key, _period(key))
     if np.isnan(key).all():
         raise ValueError(f"{name} in {log.path} holds neither numbers nor times")
     return key

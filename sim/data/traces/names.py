@@ -34,7 +34,7 @@ def is_eves_file(path: Path) -> bool:
     return names_eve(words[0]) or (any(map(names_eve, words)) and not set(words) & set(np.ravel(USUAL_NAMES)))
 
 
-def _holds_readings(log: Log, name: str) -> bool:
+def _holds_readings(log: Log, name: str, others: int) -> bool:
     """Whether an array that mentions Eve holds her readings, and not a fact about her such as her place."""
     if re.fullmatch(_EVE, leaf(name)):
         return True
@@ -44,12 +44,12 @@ def _holds_readings(log: Log, name: str) -> bool:
     if not np.issubdtype(values.dtype, np.number):
         return False
     known = values[np.isfinite(values)]
-    fewest = FEWEST_PROBES if _PLAINLY_EVES.fullmatch(leaf(name)) else max(FEWEST_PROBES, values.size / 2)
+    fewest = FEWEST_PROBES if _PLAINLY_EVES.fullmatch(leaf(name)) else max(FEWEST_PROBES, max(values.size, others) / 2)
     return known.size >= fewest and bool((known != known[0]).any())
 
 
-def eves_readings(log: Log) -> list[str]:
-    """The names of Eve's readings. Her SNR or link quality counts only where she has nothing else."""
+def eves_readings(log: Log, others: int) -> list[str]:
+    """The names of Eve's readings, beside a party's that number `others`. Her SNR counts only if she has no other."""
     names = [name for name in log.arrays if names_eve(name) and not is_key(name) and name not in log.members]
-    names = [name for name in names if _holds_readings(log, name)]
+    names = [name for name in names if _holds_readings(log, name, others)]
     return [name for name in names if not _QUALITY.fullmatch(leaf(name))] or names

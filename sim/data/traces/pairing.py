@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from keygen.measured.survey import reciprocity
-from sim.data.traces.keys import is_counter, is_key, read_key
+from sim.data.traces.keys import is_counter, is_key, read_key, wrap_period
 from sim.data.traces.log import leaf
 from sim.data.traces.parties import Source
 
 BY_ROW = "row"
 _FIRST_PACKETS = 6  # Where two clocks have different origins, one of each log's first few packets is in both.
 _TRIAL_PROBES = 2000
+_MOST_WRAPS = 64  # By which one log may start before or after the other.
+_FEWEST_TRIAL_PAIRS = 64
 _CLEARLY_BETTER = 0.1
 _RECIPROCAL = 0.5
 
@@ -33,12 +35,18 @@ class Party:
         beside = [name for name in names if name.startswith(self.source.struct)]
         return {leaf(name): name for name in sorted(beside, key=lambda name: not is_counter(name))}
 
-    def key(self, wanted: str) -> np.ndarray:
-        """[probes]: the packet number or time of that name."""
+    def key_name(self, wanted: str) -> str:
+        """The full name of a packet number or time."""
         log = self.source.log
         name = self.key_names().get(leaf(wanted)) or log.find(self.source.struct + wanted) or log.find(wanted)
         if name is None:
             raise ValueError(f"{log.path} holds no {wanted} to align by, only {log.listing}")
+        return name
+
+    def key(self, wanted: str) -> np.ndarray:
+        """[probes]: the packet number or time of that name."""
+        log = self.source.log
+        name = self.key_name(wanted)
         key = read_key(log, name)
         if len(key) != len(self.readings):
             raise ValueError(
@@ -87,13 +95,45 @@ def _covers(rows: np.ndarray, other: Party) -> bool:
 
 def _fit(server: Party, other: Party, rows: np.ndarray) -> float:
     ours = np.flatnonzero(rows >= 0)[: 10 * _TRIAL_PROBES]
-    return reciprocity(other.readings[rows[ours]], server.readings[ours])
+    theirs = other.readings[rows[ours]]
+    views = np.moveaxis(theirs, -1, 0) if theirs.ndim > server.readings.ndim else [theirs]
+    return max(reciprocity(view, server.readings[ours]) for view in views)
+
+
+def _fit_at_start(server: Party, other: Party, ours: np.ndarray, theirs: np.ndarray) -> float:
+    """By equal packet numbers, over the first that both logs span."""
+    start = max(np.nanmin(ours), np.nanmin(theirs))
+    first, second = (np.flatnonzero(key >= start)[:_TRIAL_PROBES] for key in (ours, theirs))
+    if min(len(first), len(second)) < _FEWEST_TRIAL_PAIRS:
+        return 0.0
+    found = _equal(ours[first], theirs[second])
+    rows = np.full(first[-1] + 1, -1)
+    rows[first] = np.where(found < 0, -1, second[found])
+    return _fit(server, other, rows)
+
+
+def _by_wrapping(server: Party, other: Party, name: str, keys: tuple[np.ndarray, np.ndarray], period: float) -> Pairing:
+    """A counter that wraps does not say in which round a log starts, so the round that fits best is taken."""
+    ours, theirs = keys
+    wraps = sorted(range(-_MOST_WRAPS, _MOST_WRAPS + 1), key=abs)
+    fits = {count: _fit_at_start(server, other, ours, theirs + count * period) for count in wraps}
+    best = max(fits, key=fits.__getitem__)
+    if fits[best] < _RECIPROCAL:
+        how = f"by equal {name}, which wraps at {period:.0f}, as if both logs start in one round (none fits well)"
+        return Pairing(_equal(ours, theirs), how)
+    if fits[best] < fits[0] + _CLEARLY_BETTER:
+        return Pairing(_equal(ours, theirs), f"by equal {name}")
+    return Pairing(_equal(ours, theirs + best * period), f"by equal {name}, with its wraps counted from {best}")
 
 
 def by_key(server: Party, other: Party, ours: str, theirs: str) -> Pairing:
     """By equal packet numbers or the nearest times."""
     first = server.key(ours)
     second = other.key(theirs)
+    if is_counter(ours):
+        named = ((server, ours), (other, theirs))
+        if period := max(wrap_period(party.source.log, party.key_name(name)) for party, name in named):
+            return _by_wrapping(server, other, ours, (first, second), period)
     rows = _equal(first, second)
     if is_counter(ours) or (_covers(rows, other) and not (np.nan_to_num(np.r_[first, second]) % 1).any()):
         return Pairing(rows, f"by equal {ours}")
@@ -128,6 +168,8 @@ def as_told(server: Party, other: Party, ours: str, theirs: str) -> Pairing:
 def _by_shared_keys(server: Party, other: Party, own_clocks: bool) -> Iterator[Pairing]:
     for name in (name for name in server.key_names() if name in other.key_names()):
         with suppress(ValueError):  # A column that only sounds like a key is no reason to refuse the logs.
+            if any(pd.Series(party.key(name)).nunique() < 2 for party in (server, other)):
+                continue
             pairing = by_key(server, other, name, name)
             if _covers(pairing.rows, other):
                 yield pairing
@@ -136,12 +178,12 @@ def _by_shared_keys(server: Party, other: Party, own_clocks: bool) -> Iterator[P
 
 
 def unasked(server: Party, other: Party, is_eve: bool) -> Pairing:
-    """By the first packet number or clock that both logs have, or else by row.
+    """By the first packet number or clock that runs in both logs, or else by row.
 
-    For the device, a later one of these ways wins if it makes the readings clearly more reciprocal.
+    A later one of these ways wins if it makes the readings clearly more alike.
     """
     best, *others = (*_by_shared_keys(server, other, own_clocks=not is_eve), by_row(server, other))
-    for pairing in () if is_eve else others:
+    for pairing in others:
         if _fit(server, other, pairing.rows) > max(_fit(server, other, best.rows), 0) + _CLEARLY_BETTER:
             best = pairing
     return best

@@ -95,7 +95,9 @@ def _by_usual_names(log: Log) -> list[Source]:
 
 def _eves_beside(log: Log, taken: Sequence[Source]) -> list[Source]:
     """An Eve who is in the file is never overlooked because the other two have names of their own."""
-    found = [Source(log, name) for name in eves_readings(log)]
+    is_mentioned = any(map(names_eve, log.arrays))
+    others = taken[0].log.read(taken[0].name).size if taken and is_mentioned else 0
+    found = [Source(log, name) for name in eves_readings(log, others)]
     found = found or [source for source in [_named(log, "eve")] if source]
     return [source for source in found if source.name not in {other.name for other in taken if other.log is log}]
 
