@@ -1,7 +1,6 @@
 """python -m benchmarks.trace_keys FILE [FILE ...]"""
 
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -82,10 +81,11 @@ class Command(Settings):
             rows, accounts = trace_sweep(
                 series, self.method, self.reconciliation, quantizer, seed=self.seed, runner=runner
             )
+        subject = f"{', '.join(path.name for path in paths)}: {probes}"
         table = run.finish(
             rows,
-            f"{', '.join(path.name for path in paths)}: {probes}; 95% intervals over stretches of the trace.",
-            partial(draw_survey, series, likenesses),
+            f"{subject}; 95% intervals over stretches of the trace.",
+            lambda folder, _: draw_survey(series, likenesses, folder, f"{subject}."),
             ledger=accounts[self.method[0]]["ledger"],
             dropped_probes=reading.dropped,
             reading=reading.notes,

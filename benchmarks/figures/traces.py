@@ -30,7 +30,8 @@ def trace_figures(table: pd.DataFrame) -> dict[str, Figure]:
         series += [(axes, str(party).capitalize(), rows) for party, rows in disagreement.groupby("party")]
         methods = list(table["method"].unique())
         for index, (panel, name, rows) in enumerate(series):
-            places = rows["method"].map(methods.index) + 0.36 * (index % 2 - 0.5)
+            is_paired = sum(other is panel for other, _, _ in series) > 1
+            places = rows["method"].map(methods.index) + 0.36 * (index % 2 - 0.5) * is_paired
             errors = [rows["value"] - rows["ci_low"], rows["ci_high"] - rows["value"]]
             panel.bar(places, rows["value"], 0.36, yerr=errors, label=name, color=COLOURS[index], zorder=2)
             panel.set_xticks(range(len(methods)), methods, fontsize=8)
