@@ -107,8 +107,8 @@ def _rates(clues: Clues, quantized: Quantized, among: np.ndarray) -> tuple[float
     spots = Spots(at[0], at[1], quantized.gaps[at], quantized.centre[at], quantized.scale[at])
     known = [*(spots.of(quantized.hints, lag) for lag in range(-2, 3)), *clues.own(spots)]
     known += _earlier_bits(quantized, spots)
-    used = quantized.widths.any(0)
-    forecasts = list(clues.same_probe(quantized.hints[:, used], spots)) if used[1:].any() else []
+    used = np.flatnonzero(quantized.widths.any(0))
+    forecasts = list(clues.same_probe(quantized.hints[:, used], spots)) if used[-1] > 0 else []
     known += [forecast.clue for forecast in forecasts]
     widths = quantized.widths[at]
     kinds = pd.DataFrame({"mode": spots.mode, "hint": quantized.hints[at], "width": widths, "half": spots.probe % 2})
