@@ -7,19 +7,22 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 
 from keygen.measured.innovations import Innovations
 from keygen.measured.predictors import linear
 from keygen.measured.predictors.alignment import Alignment, align
 from keygen.measured.predictors.analogy import by_analogy, delayed, rescaled, strongest_lags
+from keygen.measured.predictors.parity import by_parity
 from keygen.measured.predictors.scales import scales
+from keygen.measured.predictors.siblings import from_hints, from_stronger_modes
 
 FOLDS = 4
 LONGEST_GAP = 32
 _MODE_TAPS = 64
 _MIXED_MODES = 32
+_SWITCHED_MODES = 3
 _LIKENESS = 0.5  # A correlation that chance does not give over the following number of probes.
 _LIKENESS_PROBES = 128
 
@@ -45,6 +48,14 @@ class Spots:
     def placed(self, forecast: np.ndarray) -> np.ndarray:
         """A forecast [samples] of the levels, as a clue."""
         return np.nan_to_num((forecast - self.centre) / self.scale).clip(-1e3, 1e3)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """A `clue` [samples], and the `truth` [samples] at which it aims. No predictor sees a sample's own truth."""
+
+    clue: np.ndarray
+    truth: np.ndarray
 
 
 def _mixed(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -86,7 +97,16 @@ class Clues:
     @cached_property
     def aligned_eves(self) -> list[Alignment]:
         """Those of Eve's readings that can be brought into step with the server's."""
-        return [found for eve in self.series.eves if (found := align(self.series, eve))]
+        return [found for eve in (*self.series.eves, *self.series.eve_logs) if (found := align(self.series, eve))]
+
+    @cached_property
+    def _switched_levels(self) -> np.ndarray | None:
+        """A forecast [probes, modes], if a shift register switches one of the strongest modes between two levels."""
+        levels = self.series.server.levels
+        sides = np.stack([by_parity(mode) for mode in levels.T[:_SWITCHED_MODES]], 1)
+        if not sides.any():
+            return None
+        return LinearRegression().fit(sides, levels).predict(sides)
 
     def _from_before_gap(self, prediction: linear.Prediction, spots: Spots) -> np.ndarray:
         """A forecast of one step, less what it learned from the hidden readings."""
@@ -117,6 +137,28 @@ class Clues:
         yield spots.placed(spots.of(alone)) * (spots.gap == 1)
         yield spots.mode
 
+    def _as_surprise(self, forecast: np.ndarray, spots: Spots) -> np.ndarray:
+        """The surprise [samples] that the server would have if its levels were as forecast."""
+        server = self.series.server
+        surprise = forecast - spots.of(self.series.expected)
+        for mode in np.unique(spots.mode):
+            errors = np.sort(server.levels[:, mode] - self.series.expected[:, mode])
+            here = spots.mode == mode
+            surprise[here] = np.interp(surprise[here], errors, np.sort(server.surprise[:, mode]))
+        return surprise
+
+    def same_probe(self, hints: np.ndarray, spots: Spots) -> Iterator[Forecast]:
+        """For CSI: forecasts from all the `hints` [probes, any] of a probe, and from its stronger modes."""
+        server = self.series.server
+        surprise = spots.of(server.surprise)
+        yield Forecast(from_hints(hints, server.surprise, spots.probe, spots.mode), surprise)
+        for forecast in (
+            from_hints(hints, server.levels, spots.probe, spots.mode),
+            from_stronger_modes(server.levels, spots.probe, spots.mode),
+        ):
+            yield Forecast(spots.placed(forecast), spots.placed(spots.of(server.levels)))
+            yield Forecast(self._as_surprise(forecast, spots), surprise)
+
     def own(self, spots: Spots) -> Iterator[np.ndarray]:
         """Clues [samples] from the server's other readings, which is generous to Eve."""
         server = self.series.server
@@ -127,6 +169,9 @@ class Clues:
             yield spots.of(server.surprise, lag) * (lag >= spots.gap)
             yield spots.placed(spots.of(server.levels, lag)) * (lag >= spots.gap)
         yield self._analogies(server.levels, spots)
+        if self._switched_levels is not None:
+            yield spots.placed(spots.of(self._switched_levels))
+            yield self._as_surprise(spots.of(self._switched_levels), spots)
         step = spots.centre - spots.of(server.levels, spots.gap)
         yield step / spots.scale
         yield step % 1  # Readings in whole decibels leave the surprise on a lattice, which this places.
