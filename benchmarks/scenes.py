@@ -83,7 +83,7 @@ class SceneSettings(EveSettings, Choices):
         layers = ["an X25519 exchange"] if policy.exchanges else []
         if policy.probes:
             eve = f"Eve {policy.assume_eve} outside {self.guard_wavelengths:g} wavelengths"
-            layers.append(f"a channel key ({eve}, {self.radio.eve_antennas} antenna(s) at each end)")
+            layers.append(f"a channel key ({eve}, antennas at each end: {self.radio.eve_antennas})")
         return f"Sessions of {policy.session_frames} frames on {' and '.join(layers)}. "
 
     def describe(

@@ -117,7 +117,7 @@ class SweepSettings(Settings):
         radio = self.radio
         motion = "block fading (idealized)" if radio.block_fading else f"speed {radio.speed_mps or 0:g} m/s"
         if radio.stirred_share:
-            motion += f"; {radio.moving_share:.0%} of scatterers at up to {radio.scatterer_speed_mps:g} m/s"
+            motion += f"; {radio.moving_share:.0%} of scattered power moving at up to {radio.scatterer_speed_mps:g} m/s"
         return f"CSI: {radio.csi}; {motion}; probe gap {radio.probe_gap_us:g} \N{MICRO SIGN}s."
 
 

@@ -52,7 +52,8 @@ def _placed(device: torch.device) -> Iterator[None]:
         with tf.device("/CPU:0"):
             yield
         return
-    usual, phy.config.device = phy.config.device, str(sionna_device(device))
+    usual = phy.config.device
+    phy.config.device = str(sionna_device(device))
     try:
         yield
     finally:

@@ -44,7 +44,8 @@ def make_channel(name: str, radio: Radio | None = None, device: torch.device | s
     A `module:Class` is called with the radio alone.
     """
     check_channel(name)
-    radio, device = radio or Radio(), torch.device(device)
+    radio = radio or Radio()
+    device = torch.device(device)
     if is_users_class(name):
         channel = load_class(name, Channel)(radio)
         require_unit_power(name, lambda count, seed: channel.sound(count, seed).at(SNR_RANGE_DB[1]).server)

@@ -37,10 +37,13 @@ class FadingChannel:
         self, fading: Fading, radio: Radio, known: bool = False, device: torch.device = CPU, trusted: bool = False
     ) -> None:
         if not trusted:
-            name, now = type(self).__name__, torch.zeros(1, dtype=torch.float64)
+            name = type(self).__name__
+            now = torch.zeros(1, dtype=torch.float64)
             require_unit_power(name, lambda count, seed: fading.draw(count, now, seed)[0])
             require_unit_power(f"{name} to Eve", lambda count, seed: fading.draw_overheard(count, now, seed))
-        self.fading, self.radio, self.device = fading, radio, device
+        self.fading = fading
+        self.radio = radio
+        self.device = device
         self._survey = Survey(Medium(fading, radio))
         self._estimator = Estimator(radio.csi, fading)
         self._data_estimator = Estimator("perfect", fading) if known else self._estimator

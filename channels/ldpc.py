@@ -23,7 +23,9 @@ class ParityChecks:
 
     def __init__(self, matrix: sparse.spmatrix, device: torch.device) -> None:
         checks, bits = (torch.from_numpy(side.astype(np.int64)).to(device) for side in matrix.tocsr().nonzero())
-        self._checks, self._bits, self._edges = checks, bits, torch.arange(len(bits), device=device)
+        self._checks = checks
+        self._bits = bits
+        self._edges = torch.arange(len(bits), device=device)
         self._edges_by_bit = bits.argsort(stable=True)
         self._check_starts, self._bit_starts = (F.pad(side.bincount().cumsum(0), (1, -1)) for side in (checks, bits))
 
@@ -39,8 +41,10 @@ class ParityChecks:
 
     def _decode(self, evidence: torch.Tensor, iterations: int) -> torch.Tensor:
         """`evidence` [bits, count] is log P(0) / P(1)."""
-        decided, waiting = evidence < 0, torch.arange(evidence.shape[1], device=evidence.device)
-        beliefs, to_bits = evidence, evidence.new_zeros(len(self._edges), len(waiting))
+        decided = evidence < 0
+        waiting = torch.arange(evidence.shape[1], device=evidence.device)
+        beliefs = evidence
+        to_bits = evidence.new_zeros(len(self._edges), len(waiting))
         for _ in range(iterations):
             to_checks = beliefs.index_select(0, self._bits).sub_(to_bits)
             negative = (to_checks < 0).float()

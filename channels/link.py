@@ -95,7 +95,8 @@ class Link:
         return self._steady[hop]
 
     def _arrival(self, symbols: torch.Tensor, grid: Grid, at_s: float, hop: Hop, name: str) -> Arrival:
-        medium, device = self.survey.medium, symbols.device
+        medium = self.survey.medium
+        device = symbols.device
         passage = self._passage(hop, at_s + grid.times_s).to(device)
         faults = Faults.draw(self.radio, self.count, derive_seed(self.seed, name)) if medium.has_faults(hop) else None
         if medium.only_scales(hop, passage):

@@ -34,7 +34,8 @@ def _import(spec: str) -> type:
         sys.meta_path.append(_CurrentFolder)  # type: ignore[arg-type]
     importlib.invalidate_caches()
     top = module.partition(".")[0]
-    here, usual = _CurrentFolder.find_spec(top), importlib.util.find_spec(top)
+    here = _CurrentFolder.find_spec(top)
+    usual = importlib.util.find_spec(top)
     # A file here that has an installed module's name, such as models.py, is loaded under another.
     hidden = here and usual and os.path.realpath(str(here.origin)) != os.path.realpath(str(usual.origin))
     try:

@@ -22,7 +22,8 @@ def _transform(bits: torch.Tensor) -> torch.Tensor:
 
 def check_node(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
     """log P(0) / P(1) of the sum of two bits, from the same of each."""
-    first, second = first.clamp(-_SUREST, _SUREST).exp_(), second.clamp(-_SUREST, _SUREST).exp_()
+    first = first.clamp(-_SUREST, _SUREST).exp_()
+    second = second.clamp(-_SUREST, _SUREST).exp_()
     return (first * second).add_(1).div_(first.add_(second)).log_()
 
 
@@ -60,7 +61,8 @@ class CosetCode:
 
         `evidence` [length, count] is log P(0) / P(1).
         """
-        free, half = self.free_before, len(evidence) // 2
+        free = self.free_before
+        half = len(evidence) // 2
         if free[start + len(evidence)] - free[start] == len(evidence):
             return evidence.new_ones(()).copysign(evidence)
         first, second = evidence.chunk(2)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import torch
 
-_BATCH, _MOST_BATCHES = 64, 256
+_BATCH = 64
+_MOST_BATCHES = 256
 _TOLERANCE = 0.01  # Of the mean power, beyond four standard errors of its estimate.
 
 

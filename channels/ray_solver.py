@@ -44,8 +44,10 @@ def _solve(scene: Any, source: list[float], targets: list[list[float]]) -> list[
 def _default_places(scene: Any, server: list[float] | None) -> tuple[list[float], list[list[float]]]:
     """A server above the middle of the scene, and places at head height around it that a device might take."""
     box = scene.mi_scene.bbox()
-    low, size = np.array(box.min), np.maximum(np.array(box.extents()), 1.0)
-    middle, reach = (np.array(box.min) + np.array(box.max)) / 2, np.minimum(0.3 * size, 80.0)
+    low = np.array(box.min)
+    size = np.maximum(np.array(box.extents()), 1.0)
+    middle = (np.array(box.min) + np.array(box.max)) / 2
+    reach = np.minimum(0.3 * size, 80.0)
     server = server or [middle[0] - 0.7 * reach[0], middle[1] + 0.03 * reach[1], low[2] + min(0.8 * size[2], 40.0)]
     steps = itertools.product((0.11, 0.37, 0.62, 0.9), (-0.8, -0.4, 0.05, 0.45, 0.85))
     head = low[2] + min(1.5, 0.4 * size[2])

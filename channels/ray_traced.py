@@ -98,7 +98,8 @@ class RayTracedFading(RayField):
 
     def eve_map(self, snr_db: float) -> "EveMap":
         """What an Eve who has no model of the scene learns, on a grid at the device's height."""
-        server_m, device_m = self.layout.server_m, self.layout.device_m
+        server_m = self.layout.server_m
+        device_m = self.layout.device_m
         spacing_m = 2.2 * math.dist(server_m, device_m) / _MAP_SIDE
         steps = (torch.arange(_MAP_SIDE, dtype=torch.float64) - _MAP_SIDE // 2) * spacing_m
         steps += _NEAREST_M

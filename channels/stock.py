@@ -13,14 +13,16 @@ from channels.probing import Probes
 from channels.radio import Radio
 from channels.snr import noise_variance
 
-_SLOT_SYMBOLS, _PILOT_SYMBOL = 14, 2
+_SLOT_SYMBOLS = 14
+_PILOT_SYMBOL = 2
 
 
 class _Slot(ABC):
     """A slot with one pilot symbol, TDL-A, and the LS estimator."""
 
     def __init__(self, radio: Radio, device: torch.device) -> None:
-        self._device, self._build = device, partial(build, device=device)
+        self._device = device
+        self._build = partial(build, device=device)
         pilots: dict[str, Any] = {"pilot_pattern": "kronecker", "pilot_ofdm_symbol_indices": [_PILOT_SYMBOL]}
         self._grid = self._build(phy.ofdm.ResourceGrid, _SLOT_SYMBOLS, radio.subcarriers, radio.spacing_hz, **pilots)
         self._model = self._build(
@@ -49,7 +51,9 @@ class StockProber(_Slot):
         self._apply = self._build(phy.channel.ApplyOFDMChannel)
 
     def _compose(self, data: Any, variance: Any) -> Any:
-        slot, link, eve = self._mapper(data), self._generate(len(data)), self._generate(len(data))
+        slot = self._mapper(data)
+        link = self._generate(len(data))
+        eve = self._generate(len(data))
         heard = (self._apply(slot, gains, variance) for gains in (link, link, eve))
         return [self._estimator(grid, variance)[0][:, :, :, 0, 0, _PILOT_SYMBOL] for grid in heard]
 

@@ -20,7 +20,8 @@ from keygen.short_keys import MOST_LISTED_SAMPLES, listed, plan_two_tries, run_t
 from keygen.source import Source
 from keygen.threat import DEFAULT_ASSUME_EVE, AssumeEve, Threat
 
-_MOST_ROUNDS, _MOST_MOVING_ROUNDS = 16_384, 1_024
+_MOST_ROUNDS = 16_384
+_MOST_MOVING_ROUNDS = 1_024
 _LONGEST_TRIMMED_ROUNDS = 128  # Longer runs in time are slow to plan, so they may be up to 30% longer than needed.
 
 
@@ -63,13 +64,15 @@ def plan_key(
     def enough(rounds: int) -> bool:
         return plan(rounds).ledger.secret_bits >= bits
 
-    short, ample = 0, min(limit, math.ceil((bits + TAG_BITS + MARGIN_BITS) / round_bits))
+    short = 0
+    ample = min(limit, math.ceil((bits + TAG_BITS + MARGIN_BITS) / round_bits))
     while not enough(ample):
         if ample == limit:
             raise NotEnoughEntropyError(
                 f"{limit * pilots} probes, the most for one key, do not cover {bits} bits: {cause}", None
             )
-        short, ample = ample, min(limit, math.ceil(1.3 * ample))
+        short = ample
+        ample = min(limit, math.ceil(1.3 * ample))
     best = plan(ample)
     if source.radio.block_fading or ample <= _LONGEST_TRIMMED_ROUNDS:
         rounds = bisect_left(range(ample), True, lo=max(short + 1, math.floor(0.75 * ample)), key=enough)

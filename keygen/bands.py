@@ -13,7 +13,8 @@ from keygen.reconciliation import Group
 from keygen.source import Source
 from keygen.threat import Threat
 
-_WEAKEST_CORRELATION, _STRONGEST_CORRELATION = 0.3, 1 - 1e-6
+_WEAKEST_CORRELATION = 0.3
+_STRONGEST_CORRELATION = 1 - 1e-6
 _CODING_GAP_BITS = 0.1  # About what a short code loses on each sample. A mode that offers less is left out.
 SMOOTHING_GAP_BITS = 0.45  # Somewhat more than the joint bound loses on a sample of which Eve predicts nearly all.
 

@@ -19,7 +19,8 @@ def renyi_entropies(cells: Cells, eve_correlation: float) -> torch.Tensor:
     """Bits of Renyi entropy in one label at each of `ORDERS`, given its hint and Eve's Gaussian observation."""
     if eve_correlation > _HOPELESS:
         return torch.zeros_like(ORDERS)
-    table, noise = CellTable(cells), math.sqrt(1 - eve_correlation**2)
+    table = CellTable(cells)
+    noise = math.sqrt(1 - eve_correlation**2)
     # An even number of points misses the kink at zero, which makes the quadrature err on Eve's side.
     points = 2 * (math.ceil(20 * eve_correlation / noise) + 16) if eve_correlation else 1
     heard = torch.linspace(-6, 6, points, dtype=torch.float64)[:, None, None]
@@ -47,7 +48,8 @@ def log_moments(hidden: torch.Tensor, total: torch.Tensor) -> torch.Tensor:
     and `total` [..., modes] are the eigenvalues of their covariance with and without what she heard. They are paired
     as given, which is exact if they share eigenvectors, and a bound if `hidden` rises and `total` falls (Fiedler).
     """
-    hidden, total = hidden[..., None], total[..., None]
+    hidden = hidden[..., None]
+    total = total[..., None]
     spread = (1 + TILTS) * (1 - TILTS * total) + TILTS.square() * hidden
     return -TILTS * hidden.log() - spread.clamp(min=0).log()
 

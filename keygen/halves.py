@@ -85,7 +85,9 @@ class DeviceHalf:
     """Decodes the server's labels from the device's samples."""
 
     def __init__(self, reconciler: Reconciler, ledger: Ledger, samples: torch.Tensor) -> None:
-        self._reconciler, self._ledger, self._samples = reconciler, ledger, samples
+        self._reconciler = reconciler
+        self._ledger = ledger
+        self._samples = samples
 
     def decode(self, offer: Offer) -> torch.Tensor:
         """The labels that it finds. Of the offer's tag, only the first bits need have been sent."""

@@ -16,7 +16,9 @@ class Keyring:
     def __init__(self, master: bytes, device: int = 0) -> None:
         if len(master) < 16:
             raise ValueError(f"a master key needs 128 bits, not {8 * len(master)}")
-        self._master, self._device, self._frames = master, device, Counter[str]()
+        self._master = master
+        self._device = device
+        self._frames = Counter[str]()
 
     def next(self, purpose: str) -> bytes:
         """32 bytes that belong to this device, purpose and frame."""

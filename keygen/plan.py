@@ -18,7 +18,8 @@ from keygen.threat import DEFAULT_ASSUME_EVE, AssumeEve, Threat
 _PILOT_COUNTS = tuple(2**power for power in range(11))
 _LONGEST_BURST_CYCLES = 0.02  # Of the Doppler frequency: a burst of pilots must see one steady channel.
 _TRIAL_ROUNDS = 32
-_LONG_TRIAL_ROUNDS, _LONG_TRIAL_SAMPLES = 768, 4096
+_LONG_TRIAL_ROUNDS = 768
+_LONG_TRIAL_SAMPLES = 4096
 
 
 def pilot_counts(source: Source) -> list[int]:

@@ -14,7 +14,8 @@ _REACH = 6.0  # Cells further than this many noise deviations from the expected 
 
 def interval_probability(low: torch.Tensor, high: torch.Tensor) -> torch.Tensor:
     """P(low < Z < high) for a standard normal Z, accurate far into either tail."""
-    distance, half = (low + high).abs() / 8**0.5, (high - low) / 8**0.5
+    distance = (low + high).abs() / 8**0.5
+    half = (high - low) / 8**0.5
     return (torch.erfc(distance - half) - torch.erfc(distance + half)) / 2
 
 
@@ -22,12 +23,15 @@ class CellTable:
     """`Cells` as tensors, grouped by hint: `low`, `high` and `labels` are [hints, most cells with one hint]."""
 
     def __init__(self, cells: Cells) -> None:
-        self.bits, self._edges = cells.bits, torch.tensor(cells.edges)
-        self._labels, self._hints = torch.tensor(cells.labels), torch.tensor(cells.hints)
+        self.bits = cells.bits
+        self._edges = torch.tensor(cells.edges)
+        self._labels = torch.tensor(cells.labels)
+        self._hints = torch.tensor(cells.hints)
         member = torch.nn.functional.one_hot(self._hints).T
         self.rank = member.cumsum(1) - member
         bounds = torch.tensor([-FAR, *cells.edges, FAR])
-        shape, place = (len(member), int(member.sum(1).max())), (self._hints, (self.rank * member).sum(0))
+        shape = (len(member), int(member.sum(1).max()))
+        place = (self._hints, (self.rank * member).sum(0))
         self.low, self.high = (torch.full(shape, FAR).index_put(place, side) for side in (bounds[:-1], bounds[1:]))
         self.labels = torch.zeros(shape, dtype=torch.long).index_put(place, self._labels)
 
@@ -60,7 +64,8 @@ class Posterior:
     ) -> None:
         noise = math.sqrt(1 - correlation**2)
         expected = correlation * observed.clamp(-FAR / 2, FAR / 2)
-        width, room = table.window(_REACH * noise), table.low.shape[1]
+        width = table.window(_REACH * noise)
+        room = table.low.shape[1]
         first = (table.rank[hints, table.cell_of(expected)] - width // 2).clamp(0, room - width)
         places = (hints * room + first)[..., None] + torch.arange(width, device=first.device)
         self._labels = table.labels.int().take(places)

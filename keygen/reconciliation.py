@@ -61,8 +61,11 @@ class Reconciler:
     """How long a tag it takes to confirm what `recover` finds."""
 
     def __init__(self, groups: Sequence[Group], soft: bool, surest_logit: float = MAX_LOGIT) -> None:
-        self._groups, self.soft, self._surest_logit = groups, soft, surest_logit
-        self._counts, self._tables = [group.count for group in groups], [CellTable(group.cells) for group in groups]
+        self._groups = groups
+        self.soft = soft
+        self._surest_logit = surest_logit
+        self._counts = [group.count for group in groups]
+        self._tables = [CellTable(group.cells) for group in groups]
         depth = torch.tensor([group.cells.bits for group in groups for _ in range(group.count)])
         layouts, errors = [], []
         for level in range(max((table.bits for table in self._tables), default=0)):

@@ -33,7 +33,7 @@ def test_the_examples_in_docstrings(module):
 
 @pytest.mark.parametrize("page", BLOCKS)
 def test_the_python_blocks_of_a_page(page, tmp_path, monkeypatch):
-    """A quick captioner, small pictures and few trials stand in for the defaults. A cluster's block is only compiled."""
+    """A quick captioner, small pictures and few trials stand in for the defaults. SLURM's block is only compiled."""
     monkeypatch.chdir(tmp_path)
     if any("photos" in block for block in BLOCKS[page]):
         from sim import Study

@@ -38,7 +38,8 @@ def draw_eve_maps(channels: Sequence[str], radio: Radio, snr_db: float, folder: 
     for index, name in enumerate(name for name in channels if name.startswith(RAY_TRACED_PREFIX)):
         fading = make_channel(name, radio).fading
         assert isinstance(fading, RayTracedFading)
-        found, stem = fading.eve_map(snr_db), folder / ("eve_map" + (f"_{index + 1}" if index else ""))
+        found = fading.eve_map(snr_db)
+        stem = folder / ("eve_map" + (f"_{index + 1}" if index else ""))
         x_m, y_m = np.meshgrid(found.x_m.numpy(), found.y_m.numpy())
         columns = {"x_m": x_m, "y_m": y_m, "learned": found.learned.numpy(), "advantage_db": found.advantage_db.numpy()}
         pd.DataFrame({key: values.ravel() for key, values in columns.items()}).to_csv(f"{stem}.csv", index=False)

@@ -59,7 +59,8 @@ class FastEngine:
 
     def gains(self, passage: Passage) -> torch.Tensor:
         """As `Engine.gains`."""
-        gains, delays_s = self.nodes.mean(passage.gains, 2), passage.delays_s
+        gains = self.nodes.mean(passage.gains, 2)
+        delays_s = passage.delays_s
         if delays_s is None:
             return gains
         if len(delays_s) == 1:
@@ -83,7 +84,8 @@ class FastEngine:
 
     def _through(self, passage: Passage, rows: torch.Tensor) -> torch.Tensor:
         """Each node's channel, held steady, gives its own window of samples. The windows are then blended."""
-        framing, delays_s = self.framing, passage.delays_s
+        framing = self.framing
+        delays_s = passage.delays_s
         assert delays_s is not None
         late = framing.is_late(delays_s)
         covered = _weighted(passage.gains, steering(delays_s, framing.radio) * ~late[..., None])

@@ -23,7 +23,8 @@ _LEAST_GAIN = 1e-6
 @lru_cache(maxsize=8)
 def _estimator(framing: Framing, smoother: Smoother | None, device: torch.device) -> Any:
     """Sionna's estimator for one pilot symbol."""
-    pilot, make = framing.pilot.numpy(), partial(build, device=device)
+    pilot = framing.pilot.numpy()
+    make = partial(build, device=device)
     pattern = make(phy.ofdm.PilotPattern, np.ones((1, 1, 1, len(pilot)), np.int32), pilot[None, None])
     grid = make(phy.ofdm.ResourceGrid, 1, len(pilot), framing.radio.spacing_hz, pilot_pattern=pattern)
     if smoother is None:
@@ -104,7 +105,8 @@ class SionnaEngine:
         self, pilots: torch.Tensor, variance: torch.Tensor, smoother: Smoother | None
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """As `Engine.estimate`."""
-        device, width = pilots.device, pilots.shape[-1]
+        device = pilots.device
+        width = pilots.shape[-1]
         heard = (pilots * self.framing.pilot.to(device)).reshape(-1, width)
         variances = variance.to(device).expand(*pilots.shape[:-1], 1).reshape(-1, 1)
         estimated = partial(_estimated, _estimator(self.framing, smoother, device))

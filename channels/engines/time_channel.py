@@ -52,7 +52,8 @@ def mapped(framing: Framing, data: torch.Tensor) -> torch.Tensor:
 
 def time_taps(framing: Framing, gains: torch.Tensor, delays_s: torch.Tensor, rows: int) -> torch.Tensor:
     """The taps [count, times, taps], from `FIRST_TAP` on, of paths with gains [count, times, paths]."""
-    last, device = framing.last_taps(delays_s, rows), gains.device
+    last = framing.last_taps(delays_s, rows)
+    device = gains.device
     length = -(-(int(last.max()) - FIRST_TAP + 1) // _TAP_STEP) * _TAP_STEP
     sample = partial(phy.channel.cir_to_time_channel, framing.rate_hz, l_min=FIRST_TAP, l_max=FIRST_TAP + length - 1)
     turned = (gains * framing.band_turn(delays_s)[:, None]).mT[:, None, None, None, None]
@@ -62,7 +63,8 @@ def time_taps(framing: Framing, gains: torch.Tensor, delays_s: torch.Tensor, row
 
 def _convolved(framing: Framing, nodes: Nodes, start: int, samples: torch.Tensor, taps: torch.Tensor) -> torch.Tensor:
     """The response to the stream's `samples` [count, n] from `start` on, under `taps` [count, rows, nodes, taps]."""
-    device, length = samples.device, taps.shape[-1]
+    device = samples.device
+    length = taps.shape[-1]
     outputs = start + torch.arange(samples.shape[1] + length - 1)
     blend = nodes.interpolation(framing.window_times(outputs % framing.period - framing.prefix)).to(device)
     rows = (outputs // framing.period).clamp(max=taps.shape[1] - 1).to(device)

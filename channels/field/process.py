@@ -18,7 +18,8 @@ Correlation = Callable[[Radio, torch.Tensor], torch.Tensor]
 
 LONGEST_FRAME_S = 0.05
 _MOST_FRAME_STEPS = 2048  # Beyond 10 kHz of Doppler, this shortens the frame.
-_FEWEST_FRAME_STEPS, _EDGE_STEPS = 8, 4
+_FEWEST_FRAME_STEPS = 8
+_EDGE_STEPS = 4
 _ROUNDING = 1e-10
 
 

@@ -14,7 +14,8 @@ from channels.listening.plane import from_both_ends, from_polar, starting_places
 from channels.listening.search import SHORTFALL, descend, rung_below, unexplained
 from channels.radio import Radio
 
-_ANGLES, _SHIFTS = 512, 64
+_ANGLES = 512
+_SHIFTS = 64
 _MOST_ANTENNAS = 8  # More are taken to learn everything.
 _FLOOR = 1e-3  # The search takes the noise to lie this far below the stirred field.
 

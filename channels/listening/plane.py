@@ -12,8 +12,10 @@ from channels.listening.search import rung_below
 
 _RIDGE = 1e-11
 _ALL = 1 - 1e-6
-_STARTS, _FIRST_STEPS = 320, 60
-_FINALISTS, _LAST_STEPS = 8, 400
+_STARTS = 320
+_FIRST_STEPS = 60
+_FINALISTS = 8
+_LAST_STEPS = 400
 _SEARCH_MARGIN = 2.0  # A search may miss her best places, so what it predicts counts double against what it leaves.
 
 
@@ -36,6 +38,7 @@ def _log_left(places: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 def from_polar(radii: np.ndarray | float, angles: np.ndarray) -> np.ndarray:
+    """Places [..., 2] from radii, and angles in radians."""
     return np.stack([radii * np.cos(angles), radii * np.sin(angles)], -1)
 
 

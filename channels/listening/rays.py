@@ -15,8 +15,10 @@ from channels.radio import Radio
 
 MOST_ANTENNAS = 4  # At each end. A path has 20 rays, and more antennas are taken to learn them all.
 _SHELLS = ((1.0, 128), (1.15, 48), (1.4, 48), (2.0, 32))  # Multiples of the guard, and directions on each.
-_COARSE_RUNG, _FINEST = 2.0, 6.0
-_STARTS, _STEPS = 4, 12
+_COARSE_RUNG = 2.0
+_FINEST = 6.0
+_STARTS = 4
+_STEPS = 12
 _DROPS_AT_ONCE = 8
 
 

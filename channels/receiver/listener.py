@@ -29,7 +29,8 @@ class Listener:
 
     def receive(self, arrival: Arrival, sent: torch.Tensor) -> Reception:
         """The equalized message. `sent` [count, n] stands in for the arrival's rows where it has none."""
-        grid, belief = self.grid, self._belief(arrival)
+        grid = self.grid
+        belief = self._belief(arrival)
         noise = self._unit_noise("noise", (len(sent), arrival.gains.shape[2], grid.length), sent.device)
         if arrival.rows is None:
             # The weights are applied to the gains, which are few, and to the noise, but never to a received grid.
@@ -49,7 +50,8 @@ class Listener:
         return complex_gaussian(shape, derive_seed(self.seed, kind, self.hop.receiver, self.name), device)
 
     def _belief(self, arrival: Arrival) -> Belief:
-        grid, prior = self.grid, self.survey.prior(self.hop)
+        grid = self.grid
+        prior = self.survey.prior(self.hop)
         if self.method == "perfect":
             gains = grid.used(grid.at_data(arrival.gains))
             return Impairments(self.variance, None, prior.interference).belief(gains, torch.zeros(()))
@@ -60,8 +62,10 @@ class Listener:
 
     def _estimate(self, arrival: Arrival, interference: Interference | None) -> tuple[torch.Tensor, torch.Tensor]:
         """For each block, its pilot's estimate [count, blocks, antennas, places in a row], and the error variance."""
-        grid, engine = self.grid, self.survey.medium.engine
-        device, slots = arrival.gains.device, len(grid.pilot_steps)
+        grid = self.grid
+        engine = self.survey.medium.engine
+        device = arrival.gains.device
+        slots = len(grid.pilot_steps)
         if arrival.rows is None:
             clean = grid.at_pilots(arrival.gains)
         else:

@@ -110,13 +110,15 @@ class Survey:
         return passage.shares_delays and self.medium.only_scales(hop, passage)
 
     def _measure(self, hop: Hop) -> Prior:
-        medium, radio = self.medium, self.medium.radio
+        medium = self.medium
+        radio = self.medium.radio
         if is_steady(radio) and self._never_interferes(hop):
             return Prior(None, None)
         times_s = lay_out(SYMBOLS_PER_PILOT * radio.subcarriers, radio, torch.device("cpu")).times_s
         later, strays, powers = [], [], []
         for seed, passage in self._passages(hop, _DROPS, times_s):
-            count, device = len(passage.gains), passage.gains.device
+            count = len(passage.gains)
+            device = passage.gains.device
             faults = Faults.evenly(radio, count, seed) if medium.has_faults(hop) else None
             gains = medium.arrive(hop, passage, times_s, None, faults).gains
             later.append(_thinned(_along(gains[:, :1], gains)))

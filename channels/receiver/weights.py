@@ -10,7 +10,8 @@ def combined(values: torch.Tensor, axis: int) -> torch.Tensor:
 
 def array_power(gains: torch.Tensor) -> torch.Tensor:
     """The power [..., 1, n] that gains [..., antennas, n] have over all antennas."""
-    real, imaginary = gains.real, gains.imag
+    real = gains.real
+    imaginary = gains.imag
     powers = torch.addcmul(real.square(), imaginary, imaginary)
     return powers if powers.shape[-2] == 1 else powers.sum(-2, keepdim=True)
 

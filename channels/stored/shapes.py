@@ -42,9 +42,11 @@ def _from_sionna(stored_gains: np.ndarray, stored_delays: np.ndarray) -> tuple[n
     """[batch, receivers, their antennas, senders, their antennas, paths, times]. Sionna RT has no batch axis, delays
     may lack the antennas, and MATLAB drops a last axis of length one. Each receiver and sender make a realization.
     """
-    gains, delays = stored_gains, stored_delays
+    gains = stored_gains
+    delays = stored_delays
     if delays.ndim in (3, 5):
-        gains, delays = gains[None], delays[None]
+        gains = gains[None]
+        delays = delays[None]
     if gains.ndim == 7:
         gains = gains[..., 0]
     if delays.ndim == 4:

@@ -17,7 +17,9 @@ from keygen.exposure.base import Exposure, Selection
 from keygen.source import Source
 from keygen.threat import Threat
 
-_SURVEYED_DROPS, _SURVEYED_CELL_DROPS, _SURVEYED_UNHEARD = 16, 48, 256
+_SURVEYED_DROPS = 16
+_SURVEYED_CELL_DROPS = 48
+_SURVEYED_UNHEARD = 256
 _KEPT_SHARE = 0.4  # Of the drops of a cell, those that a plan is made for.
 _SEARCHED_MODES = 6  # Before a plan has chosen its modes, Eve is taken to be after these, at 20 dB.
 _SEARCHED_SNR = 100.0

@@ -132,7 +132,8 @@ def agree_on_clues(clues: Clues, seed: int, quantizer: Quantizer | None) -> Trac
     soft = quantizer.soft if quantizer else True
     designs = (_Design(clues, cells, soft) for cells in cell_choices(clues.series, quantizer))
     design = max(designs, key=lambda item: item.ledger.entropy_bits - item.ledger.syndrome_bits)
-    ledger, agreement = design.ledger, None
+    ledger = design.ledger
+    agreement = None
     if ledger.secret_bits:
         generator = torch_stream(seed, "hash")
         agreement = exchange(design.reconciler, ledger, design.device, design.server, ledger.secret_bits, generator)

@@ -6,7 +6,8 @@ from keygen.agreement import overhear, soundings
 from keygen.halves import Offer, digest
 from keygen.plan import Plan
 
-_REHEARSALS, _FEWEST_REHEARSALS = 2000, 50
+_REHEARSALS = 2000
+_FEWEST_REHEARSALS = 50
 _REHEARSED_ROUNDS = 16_000  # Long runs are rehearsed less often.
 
 

@@ -32,7 +32,8 @@ def _closed_forms(channel: Channel, snr_db: float, eve_snr_db: float | None) -> 
     """Each party's KDR where theory gives one: Rayleigh gains, LS estimates and ideal hardware."""
     if type(channel) is not FadingChannel:  # A user's class may depart from theory in any way.
         return {}
-    fading, radio = channel.fading, channel.radio
+    fading = channel.fading
+    radio = channel.radio
     if (
         type(fading) is not IsotropicFading
         or fading.profile.sight_power
@@ -71,7 +72,8 @@ class _Job:
     def __call__(self, task: tuple[_Place, int]) -> tuple[float, dict[_Curve, Any], dict[_Curve, float]]:
         (name, distance), step = task
         channel = shared_channel(name, replace(self.radio, eve_distance_wavelengths=distance), self.device)
-        starts, curves = range(step * _STEP, min((step + 1) * _STEP, self.trials)), []
+        starts = range(step * _STEP, min((step + 1) * _STEP, self.trials))
+        curves = []
         chunk = probes_at_once(self.radio, _CHUNK if self.device.type == "cpu" else _STEP)
         for start in starts[::chunk]:
             sounding = channel.sound(min(chunk, starts.stop - start), derive_seed(self.seed, "probes", start))

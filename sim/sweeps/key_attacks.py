@@ -27,7 +27,8 @@ from sim.support.statistics import Estimate, Row, proportion
 from sim.sweeps.key_rate import side_snr_db
 from sim.sweeps.key_rate_job import bits_by_guard, long_plan
 
-KEY_BITS, SHORT_KEY_BITS = 128, 4
+KEY_BITS = 128
+SHORT_KEY_BITS = 4
 EVE_ADVANTAGE_DB = 20.0
 _METRICS = {KEY_BITS: "key_recovery_rate", SHORT_KEY_BITS: "short_key_guess_rate"}
 _STEP = 100  # Agreements in one task.

@@ -20,7 +20,8 @@ from sim.sweeps.key_rate_tally import Tally, mean_of
 
 METHODS: dict[str, Quantizer] = {"default": MultiBit(), "sign": Sign()}
 FIXED_PREFIX = "fixed_eve_"  # Of the speed sweep's metrics under the `fixed` assumption.
-_SIDE_SNR_DB, _SIDE_TRIALS = 10.0, 300
+_SIDE_SNR_DB = 10.0
+_SIDE_TRIALS = 300
 
 
 @dataclass
