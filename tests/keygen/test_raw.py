@@ -14,7 +14,7 @@ def test_the_closed_form(snr_db, expected):
 
 @pytest.mark.parametrize("name", ["rayleigh", "flat", "tdl-a"])
 def test_kdr_follows_theory_and_an_independent_eve_gets_a_half(name):
-    sounding = make_channel(name, Radio(subcarriers=8, spacing_hz=1e6)).sound(count=80_000, seed=0)
+    sounding = make_channel(name, Radio(subcarriers=32, spacing_hz=60e3)).sound(count=80_000, seed=0)
     for snr_db in (-10, 0, 10, 20, 30):
         probes = sounding.at(snr_db)
         assert kdr(sign_bits(probes.device), sign_bits(probes.server)) == pytest.approx(sign_kdr(snr_db), abs=3e-3)
