@@ -30,6 +30,7 @@ def read_results(folder: Path) -> pd.DataFrame:
     if not (path := folder / "results.csv").is_file():
         raise ValueError(f"{folder} holds no results.csv")
     table = read_table(path, VALUE_COLUMNS)
+    table = table[table["metric"].fillna("") != ""].copy()  # A spreadsheet's totals and units are no results.
     for column in table.columns.difference(_PROSE):
         table[column] = numbers(table, column, path) if column in _NUMERIC else table[column].str.lower()
     if (repeated := table.duplicated(list(table.columns.difference(VALUE_COLUMNS[1:])))).any():

@@ -13,6 +13,7 @@ import pytest
 from doubles import semveil
 from PIL import Image
 
+from benchmarks.results import read_results
 from sim.support.outputs import holding
 from sim.support.sources import source_files
 
@@ -164,3 +165,10 @@ def test_captions_name_the_csi_the_speed_and_the_gap():
 def test_a_flag_with_no_effect_is_an_error(command, flag):
     with pytest.raises(SystemExit, match=f"{flag.split()[0]} would have no effect"):
         semveil(*command.split(), *flag.split())
+
+
+def test_a_row_of_totals_is_no_result():
+    semveil(*KDR, "--out", "k")
+    before = read_results(Path("k"))
+    Path("k/results.csv").write_text(Path("k/results.csv").read_text() + "Total,40,,,,1.4,1,1.7,18\n")
+    pd.testing.assert_frame_equal(read_results(Path("k")), before)
