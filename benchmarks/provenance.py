@@ -1,12 +1,14 @@
 """What a run's results depend on: settings, inputs, code, weights and libraries."""
 
 import platform
+from collections.abc import Mapping
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from benchmarks.settings import Settings
 from models.store import MANIFEST, SHIPPED
-from sim.blocks.inputs import input_files, input_hashes
+from sim.blocks.inputs import input_hashes
 from sim.support.command import torch_device
 from sim.support.flags import flag_values
 from sim.support.hashes import fingerprint
@@ -25,9 +27,9 @@ _LIBRARIES = {
 }
 
 
-def recorded_settings(settings: Settings) -> dict[str, Any]:
-    """All that decides the results: the flags, the device that `auto` stands for, and a hash of each input."""
-    hashes = input_hashes(vars(settings), input_files(vars(settings)))
+def recorded_settings(settings: Settings, files: Mapping[str, list[Path]]) -> dict[str, Any]:
+    """All that decides the results: the flags, the device that `auto` stands for, and a hash of the input `files`."""
+    hashes = input_hashes(vars(settings), files)
     return flag_values(settings) | {"device": str(torch_device(settings.device)), "input_sha256": hashes}
 
 

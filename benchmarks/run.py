@@ -63,7 +63,8 @@ class Run:
         self._versions = versions()
         self._seconds = 0.0
         self._data = getattr(settings, "data", None)
-        recorded = recorded_settings(settings)
+        files = input_files(vars(settings))
+        recorded = recorded_settings(settings, files)
         self._record: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "command": settings.NAME,
@@ -73,7 +74,7 @@ class Run:
         is_usual = flag_values(settings) == flag_defaults(settings)
         self.folder = settings.out or Path("results", settings.NAME if is_usual else f"{settings.NAME}-{digest}")
         names = rf"results\.csv|{settings.NAME}\.(png|pdf)|{settings.FURTHER_FILES}"
-        inputs = [path for paths in input_files(vars(settings)).values() for path in paths]
+        inputs = [path for paths in files.values() for path in paths]
         self._output = Output(self.folder / RUN_RECORD, names, inputs, private=self._data is not None)
 
     def is_same(self, earlier: dict[str, Any]) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import torch
@@ -48,7 +48,7 @@ class Attempts:
     def _tally(self, sessions: list[torch.Tensor]) -> torch.Tensor:
         return torch.cat([torch.zeros(0, dtype=torch.long), *sessions]).bincount(minlength=self.count)
 
-    @property
+    @cached_property
     def agreed(self) -> torch.Tensor:
         """Boolean [count]: where a try succeeded."""
         return self._tally([attempt.sessions[attempt.accepted] for attempt in self.history]) > 0
